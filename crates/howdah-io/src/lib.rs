@@ -1,0 +1,15 @@
+//! How bytes become records, and records become files.
+//!
+//! Input goes [`listing`] → [`split`] → [`codec`] → [`text`]. Output goes through an
+//! [`OutputFile`].
+
+pub mod codec;
+pub mod glob;
+pub mod listing;
+mod location;
+mod output_file;
+pub mod split;
+pub mod text;
+
+pub use location::{Location, local_path};
+pub use output_file::OutputFile;

@@ -1,0 +1,49 @@
+//! A file that is written once, from front to back, and synced before it is published.
+
+use std::io::{self, Write};
+use std::num::NonZeroU64;
+use std::path::Path;
+
+use rustix::fs::Advice;
+
+/// How much is written between two requests for write-back.
+const WRITE_BACK_STEP: u64 = 8 << 20;
+
+/// How far behind the end each request reaches, to free the pages that earlier ones cleaned.
+const WRITE_BACK_REACH: u64 = 16 * WRITE_BACK_STEP;
+
+/// Writes through to the disk as it goes.
+///
+/// The closing sync then has little left to do, and a large output recycles a few pages of the
+/// cache where it would otherwise claim fresh memory for every byte.
+pub struct OutputFile {
+    file: fs_err::File,
+    written: u64,
+}
+
+impl OutputFile {
+    /// Creates `path`, which must not exist.
+    pub fn create(path: &Path) -> io::Result<Self> {
+        Ok(Self { file: fs_err::File::create_new(path)?, written: 0 })
+    }
+
+    /// Appends `bytes`, unbuffered.
+    pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.file.write_all(bytes)?;
+        let steps_before = self.written / WRITE_BACK_STEP;
+        self.written += bytes.len() as u64;
+        if self.written / WRITE_BACK_STEP > steps_before {
+            let end = self.written - self.written % WRITE_BACK_STEP;
+            let start = end.saturating_sub(WRITE_BACK_REACH);
+            // This starts writing dirty pages and frees clean ones. It is only a hint.
+            let length = NonZeroU64::new(end - start);
+            let _ = rustix::fs::fadvise(self.file.file(), start, length, Advice::DontNeed);
+        }
+        Ok(())
+    }
+
+    /// The number of bytes appended.
+    pub fn written(&self) -> u64 {
+        self.written
+    }
+}

@@ -1,0 +1,12 @@
+//! Text records. They move in blocks of whole records, not one at a time.
+
+mod block;
+mod boundary;
+mod buffer;
+mod pairs;
+mod reader;
+
+pub use block::{Block, Delimiter};
+pub use buffer::{BlockBuffer, MAX_RECORD_BYTES};
+pub use pairs::PairSplitter;
+pub use reader::TextReader;

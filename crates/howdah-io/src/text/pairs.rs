@@ -1,0 +1,131 @@
+//! Splits lines into keys and values, finding line ends and separators in one pass.
+
+use serde::{Deserialize, Serialize};
+use wide::u8x16;
+
+/// The bytes examined at once, one for each bit of a mask.
+const LANES: usize = 64;
+
+/// The rule that a key ends at the Nth separator, and that a line with fewer is all key.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PairSplitter {
+    separator: Vec<u8>,
+    key_fields: usize,
+}
+
+impl PairSplitter {
+    /// `separator` is literal, and matched without overlap.
+    pub fn new(separator: &[u8], key_fields: usize) -> Self {
+        // A separator that no line can hold is replaced by one that is simply never found.
+        let can_occur =
+            !separator.is_empty() && !separator.iter().any(|byte| b"\n\r".contains(byte));
+        let separator = if can_occur { separator } else { b"\n" };
+        Self { separator: separator.to_vec(), key_fields: key_fields.max(1) }
+    }
+
+    /// Calls `pair` with the key and value of each line. Lines end at LF, CR or CRLF.
+    #[inline]
+    pub fn for_each<E>(
+        &self,
+        lines: &[u8],
+        mut pair: impl FnMut(&[u8], &[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let separator = self.separator.as_slice();
+        let (chunks, rest) = lines.as_chunks::<LANES>();
+        // Padding with line ends closes an unfinished last line.
+        let mut last_chunk = [b'\n'; LANES];
+        last_chunk[..rest.len()].copy_from_slice(rest);
+
+        let mut line_start = 0;
+        // Where the field being read starts. Once no key field is left, that is the value.
+        let mut field_start = 0;
+        let mut key_fields_left = self.key_fields;
+        for index in 0..=chunks.len() {
+            let base = index * LANES;
+            let (mut ends, mut candidates) =
+                marks(chunks.get(index).unwrap_or(&last_chunk), separator[0]);
+            loop {
+                let this_line = ends ^ ends.wrapping_sub(1);
+                let mut in_line = candidates & this_line;
+                candidates &= !this_line;
+                while in_line != 0 && key_fields_left > 0 {
+                    let at = base + in_line.trailing_zeros() as usize;
+                    in_line &= in_line - 1;
+                    if separator.len() == 1
+                        || at >= field_start && lines[at..].starts_with(separator)
+                    {
+                        field_start = at + separator.len();
+                        key_fields_left -= 1;
+                    }
+                }
+                if ends == 0 {
+                    break;
+                }
+                let end = base + ends.trailing_zeros() as usize;
+                ends &= ends - 1;
+                if line_start >= lines.len() {
+                    return Ok(());
+                }
+                if end < line_start {
+                    continue; // The LF of a CRLF.
+                }
+                let (key_end, value_start) = match key_fields_left {
+                    0 => (field_start - separator.len(), field_start),
+                    _ => (end, end),
+                };
+                pair(&lines[line_start..key_end], &lines[value_start..end])?;
+                line_start = end + if lines[end..].starts_with(b"\r\n") { 2 } else { 1 };
+                key_fields_left = self.key_fields;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Two masks over `chunk`: its line ends, and its other bytes that equal `wanted`.
+#[inline]
+fn marks(chunk: &[u8; LANES], wanted: u8) -> (u64, u64) {
+    let (mut ends, mut found) = (0, 0);
+    for (index, &bytes) in chunk.as_chunks::<16>().0.iter().enumerate() {
+        let equals = |byte| u8x16::from_array(bytes).simd_eq(u8x16::splat(byte));
+        ends |= u64::from((equals(b'\n') | equals(b'\r')).to_bitmask()) << (16 * index);
+        found |= u64::from(equals(wanted).to_bitmask()) << (16 * index);
+    }
+    (ends, found & !ends)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn model(text: &str, separator: &str, key_fields: usize) -> Vec<(Vec<u8>, Vec<u8>)> {
+        let split = |line: &str| match line.match_indices(separator).nth(key_fields - 1) {
+            Some((at, _)) => (line[..at].into(), line[at + separator.len()..].into()),
+            None => (line.into(), Vec::new()),
+        };
+        text.replace("\r\n", "\n").replace('\r', "\n").lines().map(split).collect()
+    }
+
+    #[test]
+    fn agrees_with_splitting_a_line_at_a_time() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..5000 {
+            let alphabet =
+                random.choice(["ab\t\n\r", "aaaaaaaaaaaaaaaaaaaaaaabbb\t\n", "a\t"]).unwrap();
+            let text: String = (0..random.usize(..300))
+                .map(|_| char::from(*random.choice(alphabet.as_bytes()).unwrap()))
+                .collect();
+            let separator = random.choice(["\t", "\t", "aa", "ab", "\t\t\t", "\n", "a\n"]).unwrap();
+            let key_fields = random.usize(1..4);
+            let mut pairs = Vec::new();
+            let collect = |key: &[u8], value: &[u8]| {
+                pairs.push((key.to_vec(), value.to_vec()));
+                Ok::<(), ()>(())
+            };
+            PairSplitter::new(separator.as_bytes(), key_fields)
+                .for_each(text.as_bytes(), collect)
+                .unwrap();
+            assert_eq!(pairs, model(&text, separator, key_fields), "{text:?} {separator:?}");
+        }
+    }
+}

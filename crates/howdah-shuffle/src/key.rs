@@ -1,0 +1,66 @@
+//! Builds keys of several parts, such that byte order is the order of the parts.
+//!
+//! Every encoding here is prefix-free, so parts can be joined, and [reversed](reverse) one by one.
+
+/// Appends `bytes`, ordered as unsigned bytes with a prefix first.
+///
+/// A zero ends the part. To make room for it, 0 is written as `1 1` and 1 as `1 2`.
+#[inline]
+pub fn push_bytes(key: &mut Vec<u8>, mut bytes: &[u8]) {
+    while let Some(at) = memchr::memchr2(0, 1, bytes) {
+        key.extend_from_slice(&bytes[..at]);
+        key.extend_from_slice(&[1, bytes[at] + 1]);
+        bytes = &bytes[at + 1..];
+    }
+    key.extend_from_slice(bytes);
+    key.push(0);
+}
+
+/// Appends `count`, in one byte if it is small.
+#[inline]
+pub fn push_count(key: &mut Vec<u8>, count: usize) {
+    match u8::try_from(count) {
+        Ok(small) if small < u8::MAX => key.push(small),
+        _ => {
+            key.push(u8::MAX);
+            key.extend_from_slice(&(count as u64).to_be_bytes());
+        }
+    }
+}
+
+/// Turns an encoded part from ascending to descending.
+#[inline]
+pub fn reverse(part: &mut [u8]) {
+    for byte in part {
+        *byte = !*byte;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cmp::Reverse;
+
+    use super::*;
+
+    #[test]
+    fn byte_order_is_the_order_of_the_parts() {
+        let mut random = fastrand::Rng::with_seed(3);
+        let mut sample = || {
+            let mut text = || -> Vec<u8> {
+                (0..random.usize(..3)).map(|_| [0, 1, 2, 255][random.usize(..4)]).collect()
+            };
+            let parts = (text(), Reverse(text()), [0, 254, 255, 256, 1 << 40][random.usize(..5)]);
+            let mut key = Vec::new();
+            push_bytes(&mut key, &parts.0);
+            let second = key.len();
+            push_bytes(&mut key, &parts.1.0);
+            reverse(&mut key[second..]);
+            push_count(&mut key, parts.2);
+            (parts, key)
+        };
+        for _ in 0..20_000 {
+            let (a, b) = (sample(), sample());
+            assert_eq!(a.1.cmp(&b.1), a.0.cmp(&b.0), "{a:?} {b:?}");
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! The shuffle: a stable external sort of records whose keys compare as bytes.
+//!
+//! ```text
+//! records ─► SortBuffer ─► RunWriter ─► run file ─► Runs ─► SortedInput ─► slices, in key order
+//! ```
+//!
+//! Records with equal keys come out in the order in which they went in, whatever the sizes of the
+//! buffers and the number of threads. Any other order is first [encoded](key) into the keys.
+
+mod bytes;
+pub mod key;
+mod merge;
+mod run;
+mod sort;
+
+pub use merge::{Merge, MergeBudget, MergeCost, Record, SortedInput};
+pub use run::{Run, RunWriter, read_runs};
+pub use sort::SortBuffer;

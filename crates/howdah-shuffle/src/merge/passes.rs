@@ -1,0 +1,78 @@
+//! Merges runs into fewer and longer ones, until one last merge of them all fits in memory.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::MergeBudget;
+use super::slicer::{Slice, Slicer};
+use crate::bytes::common_prefix;
+use crate::{Run, RunWriter};
+
+/// The work done ahead of the last merge. All that it writes is read once more.
+#[derive(Clone, Copy, Default)]
+pub struct MergeCost {
+    /// The number of passes.
+    pub passes: u64,
+    /// The records written again.
+    pub records: u64,
+    /// The bytes that they took up.
+    pub bytes: u64,
+}
+
+pub(super) fn narrow(
+    mut runs: Vec<Run>,
+    budget: MergeBudget,
+    scratch: &Path,
+) -> Result<(Vec<Run>, MergeCost)> {
+    let mut cost = MergeCost::default();
+    // Two runs are always merged at once, even if their records are larger than the budget.
+    while runs.len() > 2 {
+        let needed: usize = runs.iter().map(|run| budget.cost_of(run)).sum();
+        let mut excess = needed.saturating_sub(budget.memory_for_runs());
+        if excess == 0 {
+            break;
+        }
+        // Only neighbours are merged, which keeps equal keys in order, and no more than must be.
+        let mut writer = RunWriter::temporary(scratch)?;
+        while excess > 0 && runs.len() >= 2 {
+            let (count, saving) = choose_group(&runs, budget, excess);
+            merge_into(&mut writer, &runs[..count], budget)?;
+            runs.drain(..count);
+            excess = excess.saturating_sub(saving);
+        }
+        cost.passes += 1;
+        cost.bytes += writer.size();
+        let merged = writer.finish()?;
+        cost.records += merged.iter().map(Run::records).sum::<u64>();
+        runs.splice(..0, merged);
+    }
+    Ok((runs, cost))
+}
+
+/// How many of the first runs to merge, and about how much memory that saves the last merge.
+fn choose_group(runs: &[Run], budget: MergeBudget, excess: usize) -> (usize, usize) {
+    let (mut count, mut total, mut dearest) = (0, 0, 0);
+    for cost in runs.iter().map(|run| budget.cost_of(run)) {
+        if count >= 2 && (total + cost > budget.memory_for_runs() || total - dearest >= excess) {
+            break;
+        }
+        (count, total, dearest) = (count + 1, total + cost, dearest.max(cost));
+    }
+    (count, total - dearest)
+}
+
+fn merge_into(writer: &mut RunWriter, runs: &[Run], budget: MergeBudget) -> Result<()> {
+    let mut slicer = Slicer::new(runs, budget.slice_weight(runs.len()))?;
+    let (mut slice, mut previous_key) = (Slice::default(), Vec::new());
+    while slicer.cut(&mut slice)? {
+        let mut merge = slice.load(runs)?;
+        while let Some(record) = merge.next_record()? {
+            let shared = common_prefix(&previous_key, record.key);
+            writer.push(shared, record.key, record.value)?;
+            previous_key.truncate(shared);
+            previous_key.extend_from_slice(&record.key[shared..]);
+        }
+    }
+    writer.end_run(runs[0].partition())
+}

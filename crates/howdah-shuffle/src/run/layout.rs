@@ -1,0 +1,44 @@
+//! The structures that say where things are in a run file.
+
+use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
+
+/// The size of the directory's length and checksum at the end of a file.
+pub(super) const TRAILER_BYTES: u64 = 12;
+
+/// Some bytes of a file, and their checksum.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Span {
+    pub(crate) start: u64,
+    pub(crate) length: u64,
+    pub(crate) crc: u32,
+}
+
+/// Consecutive blocks of a run, followed by their index.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Extent {
+    pub(super) start: u64,
+    pub(super) index: Span,
+}
+
+/// A run's entry in the directory.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct RunLayout {
+    pub(super) partition: u32,
+    pub(super) records: u64,
+    /// The sum of the weights of its blocks.
+    pub(super) weight: u64,
+    /// The weight of its heaviest block, which decides how much memory merging it takes.
+    pub(super) heaviest_block: u32,
+    pub(super) extents: Vec<Extent>,
+}
+
+/// A block's value in the index.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct BlockInfo {
+    pub(super) length: u32,
+    /// The size of its records with whole keys, which is what a reader will make of them.
+    pub(super) weight: u32,
+    pub(super) crc: u32,
+}

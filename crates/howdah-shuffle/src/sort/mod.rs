@@ -1,0 +1,6 @@
+//! Sorting in memory.
+
+mod buffer;
+mod refine;
+
+pub use buffer::SortBuffer;

@@ -1,0 +1,62 @@
+//! A stable sort of small entries that visits a key only to load its next few bytes.
+//!
+//! 1. Skip the bytes that all keys of the group share, so that a long common head costs one pass.
+//! 2. Load the next seven bytes of each key into its entry, and sort the entries as integers.
+//! 3. Entries that tie, and whose keys go on, form a new group seven bytes deeper.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::bytes::{common_prefix, leading_word};
+
+/// The key bytes in a rank. The eighth byte says how many of them are real.
+const RANK_BYTES: usize = 7;
+
+/// The last byte of the rank of a key that has more bytes than the rank holds.
+const GOES_ON: u64 = RANK_BYTES as u64 + 1;
+
+/// Stands for a record while it is sorted.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Entry {
+    /// What the current step sorts by: first the partition, then some bytes of the key.
+    pub(super) rank: u64,
+    pub(super) key_start: u32,
+    pub(super) key_length: u32,
+}
+
+impl Entry {
+    fn key_from<'a>(&self, records: &'a [u8], depth: usize) -> &'a [u8] {
+        &records[self.key_start as usize + depth..][..self.key_length as usize - depth]
+    }
+}
+
+/// Sorts `entries` by their keys in `records`, which ends in eight bytes of padding.
+pub(super) fn sort(entries: &mut [Entry], records: &[u8]) {
+    // An explicit stack, because long keys can nest deeper than the thread's stack allows.
+    let mut groups = vec![(entries, 0)];
+    while let Some((group, depth)) = groups.pop() {
+        let depth = depth + shared_head(group, records, depth);
+        for entry in &mut *group {
+            let left = entry.key_length as usize - depth;
+            let word =
+                leading_word(&records[entry.key_start as usize + depth..], left.min(RANK_BYTES));
+            entry.rank = word | GOES_ON.min(left as u64);
+        }
+        group.sort_by_key(|entry| entry.rank);
+        let ties = group.chunk_by_mut(|a, b| a.rank == b.rank);
+        let unsettled = ties.filter(|ties| ties.len() > 1 && ties[0].rank & 0xff == GOES_ON);
+        groups.extend(unsettled.map(|ties| (ties, depth + RANK_BYTES)));
+    }
+}
+
+/// How many bytes after `depth` all keys of `group` have in common.
+fn shared_head(group: &[Entry], records: &[u8], depth: usize) -> usize {
+    let mut head = group[0].key_from(records, depth);
+    for entry in &group[1..] {
+        if head.is_empty() {
+            break;
+        }
+        head = &head[..common_prefix(head, entry.key_from(records, depth))];
+    }
+    head.len()
+}
