@@ -36,6 +36,11 @@ impl Codec {
         self == Self::Plain
     }
 
+    /// About how many bytes of text a stored byte stands for.
+    pub fn usual_expansion(self) -> u64 {
+        if self == Self::Plain { 1 } else { 4 }
+    }
+
     /// Decompresses `stored`. Damage, a cut and trailing garbage are all read errors.
     pub fn decode(self, stored: impl Read + Send + 'static) -> Box<dyn Read + Send> {
         match self {

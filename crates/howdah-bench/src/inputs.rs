@@ -1,0 +1,95 @@
+//! Seeded inputs. Each is generated once and then kept.
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use fastrand::Rng;
+
+const VOCABULARY: u64 = 1_000_000;
+const DISTINCT_URLS: f64 = 20e6;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Input {
+    /// 1 GB of 100-byte lines with random 10-byte keys.
+    RandomKeys,
+    /// 1 GB of `URL<TAB>count`. The URLs share long prefixes, and some repeat.
+    Urls,
+    /// 100 MB of words with Zipf's frequencies.
+    Words,
+    /// 2,000 files of 10 kB, with lines like those of `RandomKeys`.
+    SmallFiles,
+    TwoLines,
+}
+
+/// The absolute path of `input`, which is generated in `directory` unless it is there.
+pub(crate) fn generate(input: Input, seed: u64, scale: f64, directory: &Path) -> Result<PathBuf> {
+    let path = std::path::absolute(directory.join(format!("{input:?}-{seed}-{scale}")))?;
+    if path.exists() {
+        return Ok(path);
+    }
+    let unfinished = path.with_added_extension("unfinished");
+    let random = &mut Rng::with_seed(seed);
+    match input {
+        Input::RandomKeys => write(&unfinished, 1e9 * scale, || keyed_line(random))?,
+        Input::Urls => write(&unfinished, 1e9 * scale, || url_line(random, scale))?,
+        Input::Words => write(&unfinished, 1e8 * scale, || words_line(random))?,
+        Input::TwoLines => fs_err::write(&unfinished, "Hello You\nHello Me\n")?,
+        Input::SmallFiles => {
+            fs_err::create_dir_all(&unfinished)?;
+            for file in 0..(2000.0 * scale) as usize {
+                write(&unfinished.join(format!("{file:05}.txt")), 1e4, || keyed_line(random))?;
+            }
+        }
+    }
+    fs_err::rename(unfinished, &path)?;
+    Ok(path)
+}
+
+fn write(path: &Path, bytes: f64, mut line: impl FnMut() -> String) -> Result<()> {
+    let mut file = BufWriter::new(fs_err::File::create(path)?);
+    let mut written = 0;
+    while written < bytes as usize {
+        let line = line();
+        file.write_all(line.as_bytes())?;
+        written += line.len();
+    }
+    Ok(file.flush()?)
+}
+
+fn keyed_line(random: &mut Rng) -> String {
+    let character = |position| match position {
+        10 => '\t',
+        99 => '\n',
+        _ => random.alphanumeric(),
+    };
+    (0..100).map(character).collect()
+}
+
+fn url_line(random: &mut Rng, scale: f64) -> String {
+    let page = &mut Rng::with_seed(random.u64(..=(DISTINCT_URLS * scale) as u64));
+    let (site, section, topic) =
+        (word(zipf(page, 8)), word(zipf(page, 40)), word(zipf(page, 2000)));
+    let (id, count) = (page.u32(..100_000_000), zipf(random, 100_000));
+    format!(
+        "https://www.example-{site}.com/catalog/products/{section}/{topic}/item-{id:08}.html\t{count}\n"
+    )
+}
+
+fn words_line(random: &mut Rng) -> String {
+    let words: Vec<String> =
+        (0..random.usize(4..16)).map(|_| word(zipf(random, VOCABULARY))).collect();
+    words.join(" ") + "\n"
+}
+
+/// A rank from 1 to `most`, with a probability of about 1 / rank.
+fn zipf(random: &mut Rng, most: u64) -> u64 {
+    ((most + 1) as f64).powf(random.f64()) as u64
+}
+
+/// The word of that rank. As in real text, the frequent ones are short.
+fn word(rank: u64) -> String {
+    let mut random = Rng::with_seed(rank);
+    let length = 2 + rank.ilog10() as usize + random.usize(..4);
+    (0..length).map(|_| random.lowercase()).collect()
+}

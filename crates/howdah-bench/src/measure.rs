@@ -1,0 +1,168 @@
+//! Runs contenders in turn: once to check outputs and watch memory, then against the clock.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+use crate::cases::Contender;
+
+/// Runs shorter than this follow each other without a rest.
+const LONG_RUN: Duration = Duration::from_millis(300);
+
+const SAMPLE_INTERVAL: Duration = Duration::from_millis(1);
+
+const SCRIPTS: [&str; 2] = ["mapper.py", "reducer.py"];
+
+pub(crate) struct Figures {
+    /// The median of the timed runs.
+    pub(crate) seconds: f64,
+    /// The highest sum of the resident sizes of all its processes.
+    pub(crate) peak_bytes: u64,
+}
+
+pub(crate) struct Bench {
+    directory: PathBuf,
+    howdah: PathBuf,
+    rest: Duration,
+}
+
+impl Bench {
+    pub(crate) fn new(directory: &Path, rest: Duration) -> Result<Self> {
+        fs_err::create_dir_all(directory)?;
+        let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/wordcount");
+        for script in SCRIPTS {
+            fs_err::copy(example.join(script), directory.join(script))?;
+        }
+        let howdah = std::env::current_exe()?.with_file_name("howdah");
+        Ok(Self { directory: std::path::absolute(directory)?, howdah, rest })
+    }
+
+    pub(crate) fn can_run(&self, contender: &Contender) -> bool {
+        contender
+            .needs
+            .iter()
+            .all(|name| self.directory.join(name).exists() || which::which(name).is_ok())
+    }
+
+    /// The figures of each contender. It fails unless all give the output of the first.
+    pub(crate) fn compare(
+        &self,
+        contenders: &[Contender],
+        input: &Path,
+        rounds: u16,
+    ) -> Result<Vec<Figures>> {
+        let (expected, output) = (self.directory.join("expected"), self.directory.join("output"));
+        let mut peaks = vec![0; contenders.len()];
+        let mut is_long = true;
+        for (index, contender) in contenders.iter().enumerate() {
+            let target = if index == 0 { &expected } else { &output };
+            let mut watch = |child: &mut Child, counts: bool| {
+                while counts && child.try_wait()?.is_none() {
+                    peaks[index] = resident_bytes(&child.id().to_string()).max(peaks[index]);
+                    sleep(SAMPLE_INTERVAL);
+                }
+                Ok(())
+            };
+            is_long &= self.run(contender, input, target, Duration::ZERO, &mut watch)? >= LONG_RUN;
+            ensure!(
+                same_lines(&expected, target)?,
+                "the output of {} differs from Howdah's",
+                contender.name
+            );
+        }
+        remove(&expected)?;
+
+        let rest = if is_long { self.rest } else { Duration::ZERO };
+        let mut times = vec![Vec::new(); contenders.len()];
+        for _ in 0..rounds {
+            for (contender, times) in contenders.iter().zip(&mut times) {
+                times.push(self.run(contender, input, &output, rest, &mut |_, _| Ok(()))?);
+            }
+        }
+        remove(&output)?;
+        let figures = times.into_iter().zip(peaks).map(|(mut times, peak_bytes)| {
+            times.sort();
+            Figures { seconds: times[times.len() / 2].as_secs_f64(), peak_bytes }
+        });
+        Ok(figures.collect())
+    }
+
+    fn run(
+        &self,
+        contender: &Contender,
+        input: &Path,
+        output: &Path,
+        rest: Duration,
+        watch: &mut dyn FnMut(&mut Child, bool) -> Result<()>,
+    ) -> Result<Duration> {
+        remove(output)?;
+        let log = self.directory.join("stderr");
+        let mut total = Duration::ZERO;
+        for (step, share) in &contender.steps {
+            let mut command = Command::new("bash");
+            command.args(["-o", "pipefail", "-c", step]).current_dir(&self.directory);
+            command
+                .env("IN", input)
+                .env("OUT", output)
+                .env("HOWDAH", &self.howdah)
+                .env_remove("PYTHONUNBUFFERED");
+            command
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(fs_err::File::create(&log)?.into_file());
+            // Nobody pays for writing what another left in the page cache.
+            Command::new("sync").status()?;
+            sleep(rest.mul_f64(share.ceil()));
+            let start = Instant::now();
+            let mut child = command.spawn()?;
+            watch(&mut child, *share > 0.0)?;
+            let status = child.wait()?;
+            total += start.elapsed().mul_f64(*share);
+            ensure!(status.success(), "`{step}` failed:\n{}", fs_err::read_to_string(&log)?);
+        }
+        Ok(total)
+    }
+}
+
+fn remove(directory: &Path) -> Result<()> {
+    if directory.exists() {
+        fs_err::remove_dir_all(directory)?;
+    }
+    Ok(())
+}
+
+/// Whether two outputs are equal, but for the tab that Hadoop puts after a line that is all key.
+fn same_lines(a: &Path, b: &Path) -> Result<bool> {
+    let open = |directory: &Path| {
+        anyhow::Ok(BufReader::new(fs_err::File::open(directory.join("part-00000"))?).split(b'\n'))
+    };
+    let bare = |mut line: Vec<u8>| {
+        line.pop_if(|byte| *byte == b'\t');
+        line
+    };
+    let (mut a, mut b) = (open(a)?, open(b)?);
+    loop {
+        match (a.next().transpose()?.map(bare), b.next().transpose()?.map(bare)) {
+            (None, None) => return Ok(true),
+            (a, b) if a != b => return Ok(false),
+            _ => {}
+        }
+    }
+}
+
+/// The resident memory of a process and its descendants. One that has just ended counts as none.
+fn resident_bytes(pid: &str) -> u64 {
+    let read = |path: PathBuf| std::fs::read_to_string(path).unwrap_or_default();
+    let process = Path::new("/proc").join(pid);
+    let status = read(process.join("status"));
+    let kibibytes = status.lines().find_map(|line| {
+        line.strip_prefix("VmRSS:")?.strip_suffix("kB")?.trim().parse::<u64>().ok()
+    });
+    let threads = std::fs::read_dir(process.join("task")).into_iter().flatten().flatten();
+    let children: String = threads.map(|thread| read(thread.path().join("children"))).collect();
+    kibibytes.unwrap_or(0) * 1024 + children.split_whitespace().map(resident_bytes).sum::<u64>()
+}

@@ -1,0 +1,104 @@
+//! Hadoop's job properties.
+
+mod expand;
+mod xml;
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use xml::load_files;
+
+static NEW_NAMES: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
+    let pairs = include_str!("old-names.txt").lines().filter(|line| !line.starts_with('#'));
+    pairs.filter_map(|line| line.split_once(' ')).collect()
+});
+
+/// The name under which a property is kept: an old name and its new one are one property.
+fn canonical(name: &str) -> &str {
+    let name = name.trim();
+    NEW_NAMES.get(name).copied().unwrap_or(name)
+}
+
+/// Whether `name` has been replaced by another.
+pub(crate) fn is_old_name(name: &str) -> bool {
+    NEW_NAMES.contains_key(name.trim())
+}
+
+/// The old name of the property `name`, if it has one.
+pub(crate) fn old_name(name: &str) -> Option<&'static str> {
+    NEW_NAMES.iter().find(|(_, new)| **new == name).map(|(old, _)| *old)
+}
+
+/// Properties as they were set. References in a value are expanded when it is read.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Configuration {
+    values: BTreeMap<String, String>,
+}
+
+impl Configuration {
+    /// Sets a property. An empty value unsets it, since that is what Hadoop's tasks see.
+    pub(crate) fn set(&mut self, name: &str, value: impl ToString) {
+        match value.to_string() {
+            value if value.is_empty() => self.values.remove(canonical(name)),
+            value => self.values.insert(canonical(name).to_owned(), value),
+        };
+    }
+
+    /// Sets a property unless it is set.
+    pub(crate) fn set_default(&mut self, name: &str, value: impl ToString) {
+        if self.raw(name).is_none() {
+            self.set(name, value);
+        }
+    }
+
+    /// The names of all properties that are set, in order.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.values.keys().map(String::as_str)
+    }
+
+    /// A property's value, with its references expanded.
+    pub(crate) fn get(&self, name: &str) -> Result<Option<String>> {
+        let expanded = self.raw(name).map(|value| self.expand(value)).transpose();
+        Ok(expanded.with_context(|| format!("property {name}"))?.filter(|value| !value.is_empty()))
+    }
+
+    /// A property's value, or `default`.
+    pub(crate) fn get_or(&self, name: &str, default: &str) -> Result<String> {
+        Ok(self.get(name)?.unwrap_or_else(|| default.to_owned()))
+    }
+
+    /// A whole number within `range`.
+    pub(crate) fn number(&self, name: &str, range: RangeInclusive<i64>) -> Result<Option<i64>> {
+        self.get(name)?.map(|text| parse_number(name, &text, range)).transpose()
+    }
+
+    /// `true` or `false`, in any letter case. As in Hadoop, anything else means `default`.
+    pub(crate) fn flag(&self, name: &str, default: bool) -> Result<bool> {
+        let value = self.get(name)?.and_then(|text| text.trim().to_ascii_lowercase().parse().ok());
+        Ok(value.unwrap_or(default))
+    }
+
+    fn raw(&self, name: &str) -> Option<&str> {
+        self.values.get(canonical(name)).map(String::as_str)
+    }
+}
+
+/// Reads a decimal or `0x` number, which the user gave as the option or property `name`.
+pub(crate) fn parse_number(name: &str, text: &str, range: RangeInclusive<i64>) -> Result<i64> {
+    let digits = text.trim().to_ascii_lowercase();
+    let number = digits
+        .strip_prefix("0x")
+        .map_or_else(|| digits.parse(), |hex| i64::from_str_radix(hex, 16));
+    number.ok().filter(|number| range.contains(number)).with_context(|| {
+        let bounds = match range.into_inner() {
+            (i64::MIN, i64::MAX) => String::new(),
+            (least, i64::MAX) => format!(" from {least} up"),
+            (least, most) => format!(" from {least} to {most}"),
+        };
+        format!("{name} must be a whole number{bounds}, not `{text}`")
+    })
+}

@@ -1,0 +1,90 @@
+//! The environment variables that Hadoop gives a script.
+
+use std::ffi::OsString;
+use std::process::Command;
+
+use anyhow::Result;
+use howdah_runtime::Unit;
+use serde::{Deserialize, Serialize};
+
+use crate::config::{self, Configuration};
+
+/// Linux starts no program that has a longer `NAME=value`.
+const MAX_VARIABLE_BYTES: usize = (128 << 10) - 1;
+
+/// What a job adds to the environment that it inherits. The inherited part is never stored.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Environment {
+    pub(crate) properties: Configuration,
+    /// From `-cmdenv`, in order.
+    pub(crate) variables: Vec<(String, String)>,
+    /// `stream.jobconf.truncate.limit`, in characters.
+    pub(crate) truncate_at: Option<usize>,
+}
+
+impl Environment {
+    /// Sets the variables of a script that runs in `unit`. Later settings win.
+    pub(super) fn apply(&self, command: &mut Command, unit: &Unit<'_>) -> Result<()> {
+        // It makes a Python script write each line separately, which is ten times slower.
+        command.env_remove("PYTHONUNBUFFERED");
+        command.env("PWD", &unit.directory);
+
+        // The job's values may refer to the task's, so they are expanded anew for each unit.
+        let own = task_properties(unit);
+        let mut properties = self.properties.clone();
+        for (name, value) in &own {
+            properties.set(name, value.display());
+        }
+        for name in self.properties.names() {
+            let Some(mut value) = properties.get(name)? else { continue };
+            if let Some((at, _)) =
+                self.truncate_at.and_then(|limit| value.char_indices().nth(limit))
+            {
+                value.truncate(at);
+            }
+            if !name.is_empty() && name.len() + 1 + value.len() <= MAX_VARIABLE_BYTES {
+                command.env(variable_name(name), value);
+            }
+        }
+        for (name, value) in own {
+            command.envs(config::old_name(name).map(|old| (variable_name(old), &value)));
+            command.env(variable_name(name), value);
+        }
+
+        command.env("HADOOP_ROOT_LOGGER", "");
+        for (name, value) in &self.variables {
+            command.env(name, properties.expand(value)?);
+        }
+        command.env("TMPDIR", &*unit.temporary_directory);
+        Ok(())
+    }
+}
+
+/// The properties that tell tasks apart. They alone appear under their old names too.
+fn task_properties(unit: &Unit<'_>) -> Vec<(&'static str, OsString)> {
+    let kind = if unit.input.is_some() { 'm' } else { 'r' };
+    let task = format!("{}_{kind}_{:06}", unit.job_id.trim_start_matches("job_"), unit.number);
+    let mut properties = vec![
+        ("mapreduce.job.id", unit.job_id.into()),
+        ("mapreduce.task.id", format!("task_{task}").into()),
+        ("mapreduce.task.attempt.id", format!("attempt_{task}_0").into()),
+        ("mapreduce.task.partition", unit.number.to_string().into()),
+        ("mapreduce.task.ismap", unit.input.is_some().to_string().into()),
+        ("mapreduce.task.output.dir", unit.output_directory.uri()),
+        ("mapreduce.cluster.local.dir", unit.temporary_directory.as_os_str().into()),
+    ];
+    if let Some((file, split)) = unit.input {
+        properties.extend([
+            ("mapreduce.map.input.file", file.location.uri()),
+            ("mapreduce.map.input.start", split.start.to_string().into()),
+            ("mapreduce.map.input.length", split.length.to_string().into()),
+        ]);
+    }
+    properties
+}
+
+/// Each UTF-16 unit that is not an ASCII letter or digit becomes an underscore.
+fn variable_name(property: &str) -> String {
+    let keep = |unit: u16| char::from_u32(unit.into()).filter(char::is_ascii_alphanumeric);
+    property.encode_utf16().map(|unit| keep(unit).unwrap_or('_')).collect()
+}

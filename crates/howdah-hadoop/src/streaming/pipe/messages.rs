@@ -1,0 +1,101 @@
+//! What a script says on stderr: counters, its status, and plain text.
+
+use std::collections::VecDeque;
+
+use anyhow::Result;
+use howdah_runtime::{Unit, UserCounters};
+
+/// Enough for the end of a traceback.
+const TAIL_LINES: usize = 15;
+
+/// Longer lines are cut before they are kept.
+const KEPT_LINE_CHARACTERS: usize = 400;
+
+/// Hadoop cuts longer names to one less than this.
+const MAX_GROUP_CHARACTERS: usize = 128;
+const MAX_NAME_CHARACTERS: usize = 64;
+
+#[derive(Default)]
+pub(crate) struct Messages {
+    counters: UserCounters,
+    pub(super) status: Option<String>,
+    /// The last lines that were not understood as reports.
+    pub(super) tail: VecDeque<String>,
+    pub(super) lines_before_tail: u64,
+}
+
+impl Messages {
+    /// Takes one line of stderr, and returns whether it was a counter. Reports begin with `prefix`.
+    pub(super) fn take(&mut self, line: &str, prefix: &str) -> Result<bool> {
+        let report = line.strip_prefix(prefix).unwrap_or_default();
+        if let Some((group, name, amount)) = report.strip_prefix("counter:").and_then(parse_counter)
+        {
+            self.counters.add(
+                cut(group, MAX_GROUP_CHARACTERS),
+                cut(name, MAX_NAME_CHARACTERS),
+                amount,
+            )?;
+            return Ok(true);
+        }
+        if let Some(status) = report.strip_prefix("status:") {
+            self.status = Some(abridged(trim(status)));
+        } else {
+            if self.tail.len() == TAIL_LINES {
+                self.tail.pop_front();
+                self.lines_before_tail += 1;
+            }
+            self.tail.push_back(abridged(line));
+        }
+        Ok(false)
+    }
+
+    /// Makes the counters and the status those of `unit`.
+    pub(crate) fn report_to(self, unit: &Unit<'_>) -> Result<()> {
+        if let Some(status) = self.status {
+            unit.set_status(status);
+        }
+        unit.count_user(&self.counters)
+    }
+}
+
+/// `GROUP,NAME,AMOUNT`, trimmed at its two ends only. Empty parts at the end do not count.
+fn parse_counter(text: &str) -> Option<(&str, &str, i64)> {
+    let (group, rest) = trim(text).trim_end_matches(',').split_once(',')?;
+    let (name, amount) = rest.split_once(',')?;
+    Some((group, name, amount.parse().ok()?))
+}
+
+/// Java's `trim`, which also takes control characters.
+fn trim(text: &str) -> &str {
+    text.trim_matches(|character| character <= ' ')
+}
+
+fn cut(name: &str, most: usize) -> &str {
+    if name.len() <= most || name.chars().count() <= most { name } else { head(name, most - 1) }
+}
+
+fn abridged(line: &str) -> String {
+    let kept = head(line, KEPT_LINE_CHARACTERS);
+    [kept, if kept.len() < line.len() { "…" } else { "" }].concat()
+}
+
+fn head(text: &str, characters: usize) -> &str {
+    text.char_indices().nth(characters).map_or(text, |(at, _)| &text[..at])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_names_are_cut_as_hadoop_cuts_them() {
+        let mut messages = Messages::default();
+        for (group, name) in [(128, 64), (129, 65)] {
+            let line = format!("reporter:counter:{},{},1", "g".repeat(group), "é".repeat(name));
+            assert!(messages.take(&line, "reporter:").unwrap());
+        }
+        let lengths =
+            messages.counters.iter().map(|(group, name, _)| (group.len(), name.chars().count()));
+        assert_eq!(lengths.collect::<Vec<_>>(), [(127, 63), (128, 64)]);
+    }
+}

@@ -1,0 +1,13 @@
+//! Runs one of the user's commands as a child process, between three pipes.
+
+mod command;
+mod environment;
+mod failure;
+mod input;
+mod messages;
+mod script;
+
+pub(super) use command::{find_on_path, split_words};
+pub(super) use environment::Environment;
+pub(super) use input::ScriptInput;
+pub(super) use script::{Role, Script, ScriptSettings};

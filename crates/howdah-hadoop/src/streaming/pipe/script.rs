@@ -1,0 +1,232 @@
+//! One run of a script. A thread feeds it while the caller's thread takes its stdout and stderr,
+//! so it can read and write in any order without a deadlock.
+
+use std::fmt;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::process::{Child, ExitStatus, Stdio};
+use std::sync::OnceLock;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use howdah_io::text::{BlockBuffer, Delimiter};
+use howdah_runtime::{Unit, terminal};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+use serde::{Deserialize, Serialize};
+
+use super::command::Launcher;
+use super::input::{Ending, ScriptInput};
+use super::messages::Messages;
+use super::{Environment, failure};
+
+/// The size of a pipe for each core that the unit has. Linux allows a user 64 MiB of pipes in all.
+const PIPE_BYTES_PER_THREAD: usize = 256 << 10;
+const MAX_PIPE_BYTES: usize = 1 << 20;
+
+/// How often a wait on a pipe is broken to see whether the other side has failed.
+const PATIENCE: Duration = Duration::from_millis(50);
+
+/// What a script is for.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Role {
+    Mapper,
+    Combiner,
+    Reducer,
+}
+
+/// What all scripts of a job have in common.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ScriptSettings {
+    pub(crate) environment: Environment,
+    pub(crate) reporter_prefix: String,
+    /// Whether a status other than 0 fails the job. Death by a signal always does.
+    pub(crate) minds_exit_status: bool,
+    /// Whether stderr is passed on as it comes.
+    pub(crate) verbose: bool,
+}
+
+/// One of the user's commands.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Script {
+    pub(crate) role: Role,
+    /// As the user wrote it.
+    pub(crate) text: String,
+    /// The program and its arguments. There is at least one.
+    pub(crate) words: Vec<String>,
+    /// Looked up once in each task.
+    #[serde(skip)]
+    launcher: OnceLock<Launcher>,
+}
+
+impl fmt::Display for Script {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let role = match self.role {
+            Role::Mapper => "mapper",
+            Role::Combiner => "combiner",
+            Role::Reducer => "reducer",
+        };
+        write!(formatter, "the {role} `{}`", self.text)
+    }
+}
+
+impl Script {
+    pub(crate) fn new(role: Role, text: &str, words: Vec<String>) -> Self {
+        Self { role, text: text.to_owned(), words, launcher: OnceLock::new() }
+    }
+
+    /// Runs the script to its end. `feed` writes its input, and `take` gets whole lines of output.
+    pub(crate) fn run(
+        &self,
+        settings: &ScriptSettings,
+        unit: &Unit<'_>,
+        feed: impl FnOnce(&mut ScriptInput<'_>) -> Result<()> + Send,
+        take: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<Messages> {
+        let mut child =
+            self.start(settings, unit).with_context(|| format!("cannot start {self}"))?;
+        let ending = OnceLock::new();
+        let mut input = ScriptInput::new(child.stdin.take().expect("stdin is a pipe"), &ending)?;
+        thread::scope(|scope| {
+            let ending = &ending;
+            // The side that fails first makes the other fail too, and only its error is the cause.
+            let feeder = scope.spawn(move || match feed(&mut input) {
+                Err(error)
+                    if ending.set(Ending::Failed).is_ok()
+                        || ending.get() == Some(&Ending::Succeeded) =>
+                {
+                    Err(error)
+                }
+                _ => Ok(()),
+            });
+            let mut run =
+                Run { script: self, settings, unit, child, ending, messages: Messages::default() };
+            let result = run.finish(take).map(|()| std::mem::take(&mut run.messages));
+            drop(run);
+            feeder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(result)
+        })
+    }
+
+    fn start(&self, settings: &ScriptSettings, unit: &Unit<'_>) -> Result<Child> {
+        let launcher = match self.launcher.get() {
+            Some(launcher) => launcher,
+            None => {
+                let found = Launcher::find(&self.words[0], &unit.directory)?;
+                self.launcher.get_or_init(|| found)
+            }
+        };
+        let mut command = launcher.command(&unit.directory);
+        command.args(&self.words[1..]);
+        settings.environment.apply(&mut command, unit)?;
+        let child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        #[cfg(target_os = "linux")]
+        for pipe in [child.stdin.as_ref().map(AsFd::as_fd), child.stdout.as_ref().map(AsFd::as_fd)]
+            .into_iter()
+            .flatten()
+        {
+            // If this is refused, the usual size works too.
+            let size = MAX_PIPE_BYTES.min(PIPE_BYTES_PER_THREAD * unit.threads);
+            let _ = rustix::pipe::fcntl_setpipe_size(pipe, size);
+        }
+        Ok(child)
+    }
+}
+
+/// A running script. Dropping it before its success kills it and stops its feeder.
+struct Run<'a> {
+    script: &'a Script,
+    settings: &'a ScriptSettings,
+    unit: &'a Unit<'a>,
+    child: Child,
+    ending: &'a OnceLock<Ending>,
+    messages: Messages,
+}
+
+impl Run<'_> {
+    fn finish(&mut self, take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.read_pipes(take)?;
+        let status = self.child.wait()?;
+        if self.is_failure(status) {
+            bail!(failure::describe(self.script, self.unit, status, &self.messages));
+        }
+        self.ending.get_or_init(|| Ending::Succeeded);
+        Ok(())
+    }
+
+    /// Reads stdout and stderr to their ends, which may come after the script's own.
+    fn read_pipes(&mut self, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let mut stdout = self.child.stdout.take().expect("stdout is a pipe");
+        let mut stderr = self.child.stderr.take().expect("stderr is a pipe");
+        let [mut output, mut errors] = [(); 2].map(|()| BlockBuffer::new(Delimiter::LineEnd, 0));
+        let mut last_look = Instant::now();
+        let mut has_failed = false;
+        while !(output.is_finished() && errors.is_finished()) {
+            let open = [
+                (!output.is_finished()).then(|| stdout.as_fd()),
+                (!errors.is_finished()).then(|| stderr.as_fd()),
+            ];
+            let [has_output, has_errors] = wait_for(open, PollFlags::IN)?;
+            if has_output {
+                let lines = output
+                    .read(&mut stdout)
+                    .with_context(|| format!("the output of {}", self.script))?;
+                take(lines.bytes())?;
+            }
+            if has_errors {
+                let lines = errors
+                    .read(&mut stderr)
+                    .with_context(|| format!("the stderr of {}", self.script))?;
+                lines.records().try_for_each(|(_, line)| self.take_message(line))?;
+            }
+            // A child of a failed script may hold the pipes open. It gets one more spell, no longer.
+            if last_look.elapsed() >= PATIENCE {
+                if has_failed {
+                    break;
+                }
+                if self.ending.get().is_some() {
+                    bail!("the input of {} has failed", self.script);
+                }
+                has_failed = self.child.try_wait()?.is_some_and(|status| self.is_failure(status));
+                last_look = Instant::now();
+            }
+        }
+        Ok(())
+    }
+
+    fn take_message(&mut self, line: &[u8]) -> Result<()> {
+        let line = String::from_utf8_lossy(line);
+        let is_counter = self.messages.take(&line, &self.settings.reporter_prefix)?;
+        if self.settings.verbose && !is_counter {
+            let kind = if self.unit.input.is_some() { "map" } else { "reduce" };
+            terminal::print(format_args!("[{kind} {}] {line}", self.unit.number));
+        }
+        Ok(())
+    }
+
+    fn is_failure(&self, status: ExitStatus) -> bool {
+        status.code().is_none_or(|code| code != 0 && self.settings.minds_exit_status)
+    }
+}
+
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        self.ending.get_or_init(|| Ending::Failed);
+        // The driver ends the script's own children, with the rest of this task's process group.
+        let _ = self.child.kill();
+    }
+}
+
+/// Waits a short while for any of `pipes` to be ready or closed, and says which are.
+pub(super) fn wait_for<const N: usize>(
+    pipes: [Option<BorrowedFd<'_>>; N],
+    event: PollFlags,
+) -> Result<[bool; N]> {
+    let mut watched: Vec<_> = pipes.iter().flatten().map(|pipe| PollFd::new(pipe, event)).collect();
+    match poll(&mut watched, Some(&PATIENCE.try_into()?)) {
+        Ok(_) | Err(Errno::INTR) => {}
+        Err(error) => return Err(error.into()),
+    }
+    let mut ready = watched.iter().map(|pipe| !pipe.revents().is_empty());
+    Ok(pipes.map(|pipe| pipe.is_some() && ready.next() == Some(true)))
+}

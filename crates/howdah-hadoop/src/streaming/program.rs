@@ -1,0 +1,274 @@
+//! The text protocol: what a script is fed, and what becomes of the lines that it prints.
+
+use std::ops::Range;
+
+use anyhow::{Context, Result, bail};
+use howdah_io::text::{PairSplitter, TextReader};
+use howdah_runtime::{Builtin, Output, PartOutput, Program, ShuffleOutput, Unit};
+use howdah_shuffle::{Merge, SortedInput};
+use serde::{Deserialize, Serialize};
+
+use super::pipe::{Script, ScriptInput, ScriptSettings};
+use crate::keys::{KeyOrder, Partitioner};
+
+/// A Streaming job's commands, with every property that governs them already read.
+#[derive(Serialize, Deserialize)]
+pub struct Streaming {
+    pub(super) mapper: Script,
+    pub(super) combiner: Option<Script>,
+    /// Without one, the sorted map output is the job's output.
+    pub(super) reducer: Option<Script>,
+    pub(super) scripts: ScriptSettings,
+    /// If set, the mapper reads each record behind its offset and this.
+    pub(super) offset_separator: Option<Vec<u8>>,
+    pub(super) map_output: PairSplitter,
+    pub(super) partitioner: Partitioner,
+    pub(super) order: Option<KeyOrder>,
+    /// The combiner speaks the reducer's dialect.
+    pub(super) reduce_input_separator: Vec<u8>,
+    pub(super) reduce_output: PairSplitter,
+    pub(super) output_separator: Vec<u8>,
+}
+
+impl Program for Streaming {
+    fn map(
+        &self,
+        unit: &Unit<'_>,
+        input: &mut TextReader<'_>,
+        mut output: Output<'_, '_>,
+    ) -> Result<()> {
+        let (mut records, mut bytes) = (0, 0);
+        let mut encoder = self.encoder();
+        let feed = |script: &mut ScriptInput<'_>| self.feed_records(input, script);
+        let take = |lines: &[u8]| match &mut output {
+            Output::Part(part) => self.write_part(&self.map_output, lines, part, &mut records),
+            Output::Shuffle(shuffle) => {
+                let partitions = shuffle.partitions();
+                self.map_output.for_each(lines, |key, value| {
+                    records += 1;
+                    bytes += serialized_size(key) + serialized_size(value);
+                    encoder.push(shuffle, self.partitioner.partition(key, partitions), key, value)
+                })
+            }
+        };
+        self.mapper.run(&self.scripts, unit, feed, take)?.report_to(unit)?;
+        unit.count(Builtin::MapOutputRecords, records);
+        if matches!(output, Output::Shuffle(_)) {
+            unit.count(Builtin::MapOutputBytes, bytes);
+        }
+        Ok(())
+    }
+
+    fn combine(
+        &self,
+        unit: &Unit<'_>,
+        partition: u32,
+        input: &SortedInput,
+        output: &mut ShuffleOutput<'_>,
+    ) -> Result<()> {
+        let combiner = self.combiner.as_ref().context("the job has no combiner")?;
+        let mut records = 0;
+        let mut encoder = self.encoder();
+        let feed = |script: &mut ScriptInput<'_>| {
+            self.format(input, &self.reduce_input_separator, |lines| script.write(lines)).map(drop)
+        };
+        let take = |lines: &[u8]| {
+            self.reduce_output.for_each(lines, |key, value| {
+                records += 1;
+                encoder.push(output, partition, key, value)
+            })
+        };
+        combiner.run(&self.scripts, unit, feed, take)?.report_to(unit)?;
+        unit.count(Builtin::CombineOutputRecords, records);
+        Ok(())
+    }
+
+    fn reduce(&self, unit: &Unit<'_>, input: &SortedInput, output: Output<'_, '_>) -> Result<()> {
+        let Output::Part(part) = output else {
+            bail!("a Streaming reducer must write a part file")
+        };
+        let (mut groups, mut records) = (0, 0);
+        if let Some(reducer) = &self.reducer {
+            // Hadoop starts a reducer that has no input and minds its exit status, but not its words.
+            let is_heard = input.records() > 0;
+            let feed = |script: &mut ScriptInput<'_>| {
+                groups =
+                    self.format(input, &self.reduce_input_separator, |lines| script.write(lines))?;
+                Ok(())
+            };
+            let take = |lines: &[u8]| match is_heard {
+                true => self.write_part(&self.reduce_output, lines, part, &mut records),
+                false => Ok(()),
+            };
+            let messages = reducer.run(&self.scripts, unit, feed, take)?;
+            if is_heard {
+                messages.report_to(unit)?;
+            }
+        } else {
+            let write = |lines: &[u8]| part.append(|out| out.extend_from_slice(lines));
+            groups = self.format(input, &self.output_separator, write)?;
+            records = input.records();
+        }
+        unit.count(Builtin::ReduceInputGroups, groups);
+        unit.count(Builtin::ReduceOutputRecords, records);
+        Ok(())
+    }
+}
+
+impl Streaming {
+    /// Gives the mapper each record as a line that ends in LF.
+    fn feed_records(&self, input: &mut TextReader<'_>, script: &mut ScriptInput<'_>) -> Result<()> {
+        let mut lines = Vec::new();
+        while let Some(block) = input.next_block()? {
+            if let Some(ready) = block.as_lf_lines().filter(|_| self.offset_separator.is_none()) {
+                script.write(ready)?;
+                continue;
+            }
+            lines.clear();
+            for (offset, record) in block.records() {
+                match &self.offset_separator {
+                    Some(separator) => push_line(
+                        &mut lines,
+                        itoa::Buffer::new().format(offset).as_bytes(),
+                        separator,
+                        record,
+                    ),
+                    None => push_line(&mut lines, record, b"", b""),
+                }
+            }
+            script.write(&lines)?;
+        }
+        Ok(())
+    }
+
+    /// Splits a script's lines and joins them again, which is how a line without a tab gains one.
+    fn write_part(
+        &self,
+        splitter: &PairSplitter,
+        lines: &[u8],
+        part: &mut PartOutput<'_>,
+        records: &mut u64,
+    ) -> Result<()> {
+        part.append(|out| {
+            let Ok(()) = splitter.for_each(lines, |key, value| {
+                *records += 1;
+                push_line(out, key, &self.output_separator, value);
+                Ok::<(), std::convert::Infallible>(())
+            });
+        })
+    }
+
+    /// Passes `input` to `write` as lines of key, separator and value. Returns the number of groups.
+    fn format(
+        &self,
+        input: &SortedInput,
+        separator: &[u8],
+        mut write: impl FnMut(&[u8]) -> Result<()> + Send,
+    ) -> Result<u64> {
+        let has_sort_keys = self.order.is_some();
+        let mut groups = 0;
+        let mut last_key: Option<Vec<u8>> = None;
+        input.for_each_slice(
+            |merge, lines: &mut SortedLines| lines.fill(merge, separator, has_sort_keys),
+            |lines| {
+                let continues_group =
+                    last_key.as_deref() == Some(&lines.bytes[lines.first_key.clone()]);
+                groups += lines.groups - u64::from(continues_group);
+                lines.bytes[lines.last_key.clone()].clone_into(last_key.get_or_insert_default());
+                write(&lines.bytes)
+            },
+        )?;
+        Ok(groups)
+    }
+
+    fn encoder(&self) -> Encoder<'_> {
+        Encoder { order: self.order.as_ref(), sort_key: Vec::new(), pair: Vec::new() }
+    }
+}
+
+/// Puts pairs into the shuffle. Under a comparator the shuffle's key is the encoded sort key, and
+/// its value is the pair: the key's length in four bytes, the key, and the value.
+struct Encoder<'a> {
+    order: Option<&'a KeyOrder>,
+    sort_key: Vec<u8>,
+    pair: Vec<u8>,
+}
+
+impl Encoder<'_> {
+    #[inline]
+    fn push(
+        &mut self,
+        output: &mut ShuffleOutput<'_>,
+        partition: u32,
+        key: &[u8],
+        value: &[u8],
+    ) -> Result<()> {
+        let Some(order) = self.order else { return output.push(partition, key, value) };
+        order.encode(key, &mut self.sort_key);
+        self.pair.clear();
+        self.pair.extend_from_slice(&(key.len() as u32).to_le_bytes());
+        self.pair.extend_from_slice(key);
+        self.pair.extend_from_slice(value);
+        output.push(partition, &self.sort_key, &self.pair)
+    }
+
+    #[inline]
+    fn split_pair(pair: &[u8]) -> Result<(&[u8], &[u8])> {
+        let split = pair
+            .split_first_chunk()
+            .and_then(|(length, rest)| rest.split_at_checked(u32::from_le_bytes(*length) as usize));
+        split.context("a scratch file holds a malformed pair")
+    }
+}
+
+/// One slice of a merge, as text.
+#[derive(Default)]
+struct SortedLines {
+    bytes: Vec<u8>,
+    /// The number of runs of adjacent, identical keys.
+    groups: u64,
+    first_key: Range<usize>,
+    last_key: Range<usize>,
+}
+
+impl SortedLines {
+    fn fill(&mut self, mut merge: Merge<'_>, separator: &[u8], has_sort_keys: bool) -> Result<()> {
+        self.bytes.clear();
+        self.groups = 0;
+        while let Some(record) = merge.next_record()? {
+            let (mut key, mut value, mut repeats_key) =
+                (record.key, record.value, record.repeats_key);
+            if has_sort_keys {
+                (key, value) = Encoder::split_pair(record.value)?;
+                // Keys that merely tie are different groups.
+                repeats_key = repeats_key && *key == self.bytes[self.last_key.clone()];
+            }
+            self.last_key = self.bytes.len()..self.bytes.len() + key.len();
+            if self.groups == 0 {
+                self.first_key = self.last_key.clone();
+            }
+            self.groups += u64::from(!repeats_key);
+            push_line(&mut self.bytes, key, separator, value);
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn push_line(out: &mut Vec<u8>, key: &[u8], separator: &[u8], value: &[u8]) {
+    out.extend_from_slice(key);
+    match separator {
+        &[byte] => out.push(byte),
+        _ => out.extend_from_slice(separator),
+    }
+    out.extend_from_slice(value);
+    out.push(b'\n');
+}
+
+/// The size of `field` as Hadoop's `Text`, which is what `Map output bytes` adds up.
+#[inline]
+fn serialized_size(field: &[u8]) -> u64 {
+    let length = field.len() as u64;
+    let extra_length_bytes = if length < 0x80 { 0 } else { length.ilog2() / 8 + 1 };
+    1 + u64::from(extra_length_bytes) + length
+}

@@ -1,0 +1,181 @@
+//! Decides which files the tasks get: those that options name, and those that commands name.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use howdah_io::{Location, local_path};
+use howdah_runtime::SideFile;
+use percent_encoding::percent_decode_str;
+
+use super::options::{CommandLine, Opt};
+use crate::config::Configuration;
+use crate::streaming::pipe::{Role, Script, find_on_path, split_words};
+
+pub(super) struct Shipment {
+    /// The files that options name come first, and are the only ones before `asked`.
+    files: Vec<SideFile>,
+    asked: usize,
+}
+
+impl Shipment {
+    /// The files and archives that the command line asks for.
+    pub(super) fn new(
+        line: &CommandLine,
+        config: &Configuration,
+        default_store: &str,
+    ) -> Result<Self> {
+        let mut shipment = Self { files: Vec::new(), asked: 0 };
+        let kinds = [
+            (Opt::Files, Opt::CacheFile, "mapreduce.job.cache.files", false),
+            (Opt::Archives, Opt::CacheArchive, "mapreduce.job.cache.archives", true),
+        ];
+        for (local, cached, property, unpack) in kinds {
+            let from_property = config.get(property)?;
+            let on_store = line
+                .all(cached)
+                .chain(from_property.as_deref())
+                .map(|list| (cached, list, default_store));
+            for (option, list, store) in
+                line.all(local).map(|list| (local, list, "local")).chain(on_store)
+            {
+                for item in list.split(',').filter(|item| !item.is_empty()) {
+                    let (uri, alias) =
+                        item.rsplit_once('#').filter(|_| !Path::new(item).exists()).unzip();
+                    shipment
+                        .ask(uri.unwrap_or(item), alias, store, unpack)
+                        .with_context(|| format!("{option} {item}"))?;
+                }
+            }
+        }
+        for path in line.all(Opt::File) {
+            shipment.ask(path, None, "local", false).with_context(|| format!("-file {path}"))?;
+        }
+        shipment.asked = shipment.files.len();
+        Ok(shipment)
+    }
+
+    /// Makes a script of the command `text`, and ships the files that it names.
+    pub(super) fn script(&mut self, role: Role, text: &str, line: &CommandLine) -> Result<Script> {
+        let mut script = Script::new(role, text, split_words(text));
+        ensure!(!script.words.is_empty(), "{script} is empty; give a command");
+        // Hadoop runs a program that -file shipped by its base name.
+        let program = Location::new(&script.words[0])?;
+        if script.words[0].contains('/')
+            && line.all(Opt::File).any(|path| Location::new(path).is_ok_and(|path| path == program))
+        {
+            script.words[0] = base_name(&program)?.to_owned();
+        }
+        self.ensure_runnable(&script.words[0]).with_context(|| format!("cannot run {script}"))?;
+        for word in &script.words {
+            let option_value = word.split_once('=').filter(|_| word.starts_with('-'));
+            self.ship_if_file(option_value.map_or(word, |(_, value)| value))?;
+        }
+        Ok(script)
+    }
+
+    pub(super) fn into_files(self) -> Vec<SideFile> {
+        self.files
+    }
+
+    fn ask(
+        &mut self,
+        uri: &str,
+        alias: Option<&str>,
+        default_store: &str,
+        unpack: bool,
+    ) -> Result<()> {
+        let path = local_path(uri, default_store)?;
+        // To Hadoop this is a URI, in which a space is written %20.
+        let path = if Path::new(path).exists() {
+            path.into()
+        } else {
+            percent_decode_str(path).decode_utf8_lossy()
+        };
+        let source = Location::new(&*path)?;
+        ensure!(source.try_exists()?, "no such file or directory");
+        let name =
+            alias.filter(|alias| !alias.is_empty()).map_or_else(|| base_name(&source), Ok)?;
+        let name = tidy(name);
+        ensure!(
+            !name.as_os_str().is_empty()
+                && name.components().all(|part| matches!(part, Component::Normal(_))),
+            "the name after # must lead to a place inside the task's directory"
+        );
+        let file = SideFile { name: name.to_string_lossy().into_owned(), source, unpack };
+        match self.files.iter().find(|other| overlaps(other, &name)) {
+            None => self.files.push(file),
+            Some(other) if *other == file => {}
+            Some(other) => bail!(
+                "{} is shipped as {} already; add #NAME to one of them",
+                other.source,
+                other.name
+            ),
+        }
+        Ok(())
+    }
+
+    /// Catches before the job starts what would otherwise fail only after all the maps.
+    fn ensure_runnable(&self, program: &str) -> Result<()> {
+        let path = Path::new(program);
+        if self.files[..self.asked].iter().any(|file| tidy(program).starts_with(&file.name)) {
+            return Ok(());
+        }
+        match (path.is_file(), find_on_path(program)) {
+            (true, Some(found)) if found.canonicalize()? != path.canonicalize()? => bail!(
+                "{program} is ambiguous: it is both a file here and a program on PATH; write ./{program} or {}",
+                found.display()
+            ),
+            (false, None)
+                if program.starts_with("org.apache.")
+                    || program.eq_ignore_ascii_case("aggregate") =>
+            {
+                bail!("Hadoop's Java classes are not supported; give a command")
+            }
+            (false, None) if program.contains('/') => bail!("there is no file {program}"),
+            (false, None) => {
+                bail!("{program} is not a file here, a shipped file, or a program on PATH")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Ships `word` under that very path, if it is the relative path of a regular file.
+    fn ship_if_file(&mut self, word: &str) -> Result<()> {
+        let name = tidy(word);
+        if name.is_absolute() || !Path::new(word).is_file() {
+            return Ok(());
+        }
+        let source = Location::new(word)?;
+        // A script looks for its modules beside itself, so shipped neighbours go there as well.
+        let neighbours = self.files[..self.asked]
+            .iter()
+            .filter(|file| !file.unpack && file.source.parent() == source.parent());
+        let neighbours =
+            neighbours.filter(|_| name.components().count() > 1).map(|file| file.source.clone());
+        for source in [source.clone()].into_iter().chain(neighbours.collect::<Vec<_>>()) {
+            let name = name.with_file_name(base_name(&source)?);
+            if !self.files.iter().any(|file| overlaps(file, &name)) {
+                self.files.push(SideFile {
+                    source,
+                    name: name.to_string_lossy().into_owned(),
+                    unpack: false,
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether `file` has the name `name`, or one of the two would lie inside the other.
+fn overlaps(file: &SideFile, name: &Path) -> bool {
+    name.starts_with(&file.name) || Path::new(&file.name).starts_with(name)
+}
+
+/// `path` without its `.` parts.
+fn tidy(path: &str) -> PathBuf {
+    Path::new(path).components().filter(|part| *part != Component::CurDir).collect()
+}
+
+fn base_name(path: &Path) -> Result<&str> {
+    path.file_name().and_then(|name| name.to_str()).context("it has no name of its own; add #NAME")
+}

@@ -1,0 +1,58 @@
+//! Packs consecutive units into tasks, so that thousands of small ones share a few processes.
+
+use std::ops::Range;
+
+/// What a unit costs even when it is empty, as the bytes that could be handled in that time.
+const START_WEIGHT: u64 = 1 << 20;
+
+/// A task takes this fraction of a core's share of what is left: large tasks first, so that they
+/// are few, and small ones last, so that the cores finish together.
+const SHARES_OF_REST: u64 = 2;
+
+/// No task need be less than this fraction of a core's share of the whole.
+const SHARES_OF_WHOLE: u64 = 16;
+
+/// Consecutive units that run in one process.
+pub(super) struct Task {
+    pub(super) units: Range<usize>,
+    pub(super) weight: u64,
+}
+
+/// Packs units of these weights, in bytes, for a machine of `cores`.
+pub(super) fn pack(weights: &[u64], cores: usize) -> Vec<Task> {
+    let whole: u64 = weights.iter().map(|weight| weight + START_WEIGHT).sum();
+    let (mut rest, mut target) = (whole, 0);
+    let mut tasks: Vec<Task> = Vec::new();
+    for (unit, weight) in weights.iter().map(|weight| weight + START_WEIGHT).enumerate() {
+        match tasks.last_mut() {
+            Some(task) if task.weight + weight / 2 <= target => {
+                task.units.end += 1;
+                task.weight += weight;
+            }
+            _ => {
+                target = (rest / SHARES_OF_REST).max(whole / SHARES_OF_WHOLE) / cores as u64;
+                tasks.push(Task { units: unit..unit + 1, weight });
+            }
+        }
+        rest -= weight;
+    }
+    tasks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_small_units_share_a_few_tasks_in_order() {
+        let tasks = pack(&[10_000; 5000], 2);
+        assert!((4..=16).contains(&tasks.len()));
+        assert!(tasks.iter().flat_map(|task| task.units.clone()).eq(0..5000));
+    }
+
+    #[test]
+    fn a_few_units_each_get_their_own() {
+        assert_eq!(pack(&[32 << 20; 3], 2).len(), 3);
+        assert_eq!(pack(&[], 2).len(), 0);
+    }
+}

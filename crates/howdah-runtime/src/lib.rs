@@ -1,0 +1,18 @@
+//! Runs a [`Plan`]: the [driver](Job) packs each stage into tasks, the engine gives each task a
+//! process, and that process [runs](run_task) the job's [`Program`].
+//!
+//! The two sides share no memory. They talk through the files of the work directory.
+
+mod attempt;
+mod counters;
+mod driver;
+mod plan;
+mod side_files;
+mod task;
+pub mod terminal;
+mod work_dir;
+
+pub use counters::{Builtin, Counters, UserCounters};
+pub use driver::{Interrupted, Job, Progress, Resources};
+pub use plan::{Destination, Plan, SideFile, Sink, Source, Stage, TextSource};
+pub use task::{Output, PartOutput, Program, ShuffleOutput, TASK_COMMAND, Unit, run_task};

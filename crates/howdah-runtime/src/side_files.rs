@@ -1,0 +1,121 @@
+//! Ships side files: one read-only copy for the job, and links to it from each unit's directory.
+//!
+//! The copies are laid out just as a unit sees them. A script that follows its own link, as Python
+//! does to find modules, therefore has the same neighbours there.
+
+use std::fs::Permissions;
+use std::io::BufReader;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use flate2::bufread::MultiGzDecoder;
+use fs_err::File;
+use walkdir::WalkDir;
+
+use crate::SideFile;
+use crate::work_dir::WorkDir;
+
+/// Every copy can be run, as on YARN, so that nobody needs to set a run bit.
+const READ_AND_RUN: u32 = 0o500;
+
+/// The name of each level between a unit's root and its working directory.
+const LEVEL: &str = "howdah-task";
+
+/// Copies and unpacks `files` into the work directory.
+pub(crate) fn copy_in(files: &[SideFile], work: &WorkDir) -> Result<()> {
+    let root = work.side_files();
+    let copies = working_directory(files, &root);
+    fs_err::create_dir_all(&copies)?;
+    for file in files {
+        let copy = make_way(&copies, file)?;
+        let shipped = if file.unpack {
+            unpack(&file.source, &copy)
+        } else {
+            copy_tree(&file.source, &copy, work)
+        };
+        shipped.with_context(|| format!("cannot ship {}", file.source))?;
+    }
+    for entry in WalkDir::new(&root) {
+        let entry = entry?;
+        if !entry.path_is_symlink() {
+            fs_err::set_permissions(entry.path(), Permissions::from_mode(READ_AND_RUN))?;
+        }
+    }
+    Ok(())
+}
+
+/// Makes a fresh working directory under `root`, from which each of `files` has its name.
+pub(crate) fn link_into(files: &[SideFile], work: &WorkDir, root: &Path) -> Result<PathBuf> {
+    let copies = working_directory(files, &work.side_files());
+    let directory = working_directory(files, root);
+    fs_err::create_dir_all(&directory)?;
+    for file in files {
+        fs_err::os::unix::fs::symlink(copies.join(&file.name), make_way(&directory, file)?)?;
+    }
+    Ok(directory)
+}
+
+/// A directory deep enough below `root` that no name's `..` leads out of `root`.
+fn working_directory(files: &[SideFile], root: &Path) -> PathBuf {
+    let ups = |file: &SideFile| {
+        Path::new(&file.name).components().filter(|part| *part == Component::ParentDir).count()
+    };
+    let levels = files.iter().map(ups).max().unwrap_or(0);
+    (0..levels).fold(root.to_owned(), |directory, _| directory.join(LEVEL))
+}
+
+/// Creates the directories that `file`'s name passes through, and returns its path.
+fn make_way(directory: &Path, file: &SideFile) -> Result<PathBuf> {
+    let name = Path::new(&file.name);
+    if let Some(parent) = name.parent().filter(|parent| !parent.as_os_str().is_empty()) {
+        fs_err::create_dir_all(directory.join(parent))?;
+    }
+    Ok(directory.join(name))
+}
+
+fn copy_tree(source: &Path, copy: &Path, work: &WorkDir) -> Result<()> {
+    // The work directory may itself lie inside a shipped directory.
+    let is_scratch = |entry: &walkdir::DirEntry| Some(entry.file_name()) == work.0.file_name();
+    for entry in
+        WalkDir::new(source).follow_links(true).into_iter().filter_entry(|entry| !is_scratch(entry))
+    {
+        let entry = entry?;
+        let mut target = copy.to_owned();
+        target.extend(entry.path().strip_prefix(source)?);
+        if entry.file_type().is_dir() {
+            fs_err::create_dir(target)?;
+        } else {
+            ensure!(
+                entry.file_type().is_file(),
+                "{} is a pipe or a device",
+                entry.path().display()
+            );
+            std::io::copy(
+                File::open(entry.path())?.file_mut(),
+                File::create_new(target)?.file_mut(),
+            )?;
+        }
+    }
+    Ok(())
+}
+
+/// Both libraries keep every entry inside `directory`.
+fn unpack(archive: &Path, directory: &Path) -> Result<()> {
+    let name = archive.to_string_lossy().to_ascii_lowercase();
+    let file = BufReader::new(File::open(archive)?);
+    fs_err::create_dir(directory)?;
+    if name.ends_with(".zip") || name.ends_with(".jar") {
+        zip::ZipArchive::new(file)?.extract(directory)?;
+    } else if name.ends_with(".tgz") || name.ends_with(".tar.gz") {
+        let mut tar = tar::Archive::new(MultiGzDecoder::new(file));
+        tar.unpack(directory)?;
+        // The checksum lies past the end of the tar data.
+        std::io::copy(&mut tar.into_inner(), &mut std::io::sink())?;
+    } else if name.ends_with(".tar") {
+        tar::Archive::new(file).unpack(directory)?;
+    } else {
+        bail!("an archive's name must end in .zip, .jar, .tar, .tgz or .tar.gz");
+    }
+    Ok(())
+}

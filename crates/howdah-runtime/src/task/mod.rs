@@ -1,0 +1,205 @@
+//! The inside of a task's process: runs the program on each unit of one assignment.
+
+mod part_output;
+mod process;
+mod program;
+mod shuffle_output;
+
+use std::collections::BTreeMap;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use howdah_io::Location;
+use howdah_io::text::TextReader;
+use howdah_shuffle::{MergeBudget, Run, SortedInput};
+use serde::de::DeserializeOwned;
+
+pub use part_output::PartOutput;
+pub use program::{Output, Program, Unit};
+pub use shuffle_output::ShuffleOutput;
+use shuffle_output::Sorter;
+
+use crate::attempt::{Assignment, Outcome, Report};
+use crate::work_dir::{self, AttemptDir, WorkDir};
+use crate::{Builtin, Plan, Sink, Source, side_files};
+
+/// The first argument with which the driver starts its own binary as a task.
+pub const TASK_COMMAND: &str = "task";
+
+/// Runs the attempt `name` of the job in `work_dir`. It is all that the process should do.
+///
+/// A failure of the attempt goes to the driver. The error here is that of not reaching the driver.
+pub fn run_task<P: Program + DeserializeOwned>(work_dir: &Path, name: &str) -> Result<()> {
+    process::die_with_driver();
+    let work = WorkDir(Location::new(work_dir)?);
+    let attempt = work.attempt(name);
+    let plan: Plan<P> = work_dir::load(&work.plan())?;
+    let assignment = work_dir::load(&attempt.assignment())?;
+    let task = Task { plan: &plan, assignment: &assignment, work: &work, attempt: &attempt };
+    let outcome: Outcome = task.run().map_err(|error| format!("{error:#}"));
+    work_dir::store(&attempt.outcome(), &outcome)
+        // A full disk fails both, and the first failure is the one to see.
+        .with_context(|| outcome.err().unwrap_or_else(|| "a task cannot report".into()))
+}
+
+struct Task<'a, P> {
+    plan: &'a Plan<P>,
+    assignment: &'a Assignment,
+    work: &'a WorkDir,
+    attempt: &'a AttemptDir,
+}
+
+impl<P: Program> Task<'_, P> {
+    fn run(&self) -> Result<Report> {
+        let stage = &self.plan.stages[self.assignment.stage];
+        fs_err::create_dir(&*self.attempt.temporary())?;
+        fs_err::create_dir(&*self.assignment.output)?;
+        let mut started = fs_err::File::create_new(&*self.attempt.started())?;
+        let mut partitions = self.read_partitions()?;
+        let mut sorter = match stage.sink {
+            Sink::Shuffle { partitions, combine } => Some(Sorter::new(
+                self.assignment,
+                self.attempt,
+                &stage.source,
+                partitions,
+                combine,
+            )?),
+            Sink::Parts { .. } => None,
+        };
+
+        let mut report = Report::default();
+        for index in self.assignment.units.clone() {
+            started.write_all(b".")?;
+            let unit = self.begin_unit(&stage.source, index)?;
+            let runs = partitions.remove(&unit.number).unwrap_or_default();
+            if let Some(sorter) = &mut sorter {
+                let mut output = ShuffleOutput::new(sorter, &self.plan.program, &unit);
+                self.process(&unit, runs, Output::Shuffle(&mut output))?;
+                // The last spill may start the combiner, which needs a unit to run in.
+                if index + 1 == self.assignment.units.end {
+                    output.flush()?;
+                }
+            } else {
+                let is_lazy = matches!(stage.sink, Sink::Parts { lazy: true });
+                let mut output = PartOutput::new(&unit, is_lazy)?;
+                self.process(&unit, runs, Output::Part(&mut output))?;
+                output.finish()?;
+            }
+            self.end_unit(unit, &mut report)?;
+        }
+
+        if let Some(sorter) = sorter {
+            sorter.finish(&mut report)?;
+        }
+        // Synced last and together: by now the disk has done most of it.
+        report.outputs.iter().try_for_each(|folder| sync_tree(folder))?;
+        process::count_usage(&mut report.counters, &stage.source);
+        Ok(report)
+    }
+
+    /// The runs of each partition that this task reduces, in input order.
+    fn read_partitions(&self) -> Result<BTreeMap<u32, Vec<Run>>> {
+        let wanted = self.assignment.units.start as u32..self.assignment.units.end as u32;
+        let mut runs = Vec::new();
+        for file in &self.assignment.run_files {
+            runs.extend(howdah_shuffle::read_runs(file, wanted.clone())?);
+        }
+        Ok(by_partition(runs))
+    }
+
+    fn begin_unit<'a>(&'a self, source: &'a Source, index: usize) -> Result<Unit<'a>> {
+        let input = match source {
+            Source::Text(text) => Some((&text.files[text.splits[index].file], &text.splits[index])),
+            Source::Shuffle { .. } => None,
+        };
+        let number = input.map_or(index as u32, |(_, split)| split.number);
+        let output_directory = self.assignment.output.child(number.to_string());
+        fs_err::create_dir(&*output_directory)?;
+        Ok(Unit {
+            job_id: &self.plan.id,
+            number,
+            input,
+            directory: side_files::link_into(
+                &self.plan.side_files,
+                self.work,
+                &self.attempt.unit(number),
+            )?,
+            temporary_directory: self.attempt.temporary(),
+            output_directory,
+            threads: self.assignment.threads,
+            report: Default::default(),
+        })
+    }
+
+    /// Runs the user's code on the unit's split, or else on its `runs`.
+    fn process(&self, unit: &Unit<'_>, runs: Vec<Run>, output: Output<'_, '_>) -> Result<()> {
+        let program = &self.plan.program;
+        if let (Source::Text(text), Some((file, split))) =
+            (&self.plan.stages[self.assignment.stage].source, unit.input)
+        {
+            let mut reader = TextReader::open(file, split, &text.delimiter)?;
+            program.map(unit, &mut reader, output)?;
+            unit.count(Builtin::MapInputRecords, reader.records());
+            unit.count(Builtin::InputBytes, reader.stored_bytes());
+            unit.count(Builtin::LocalBytesRead, reader.stored_bytes());
+            unit.count(Builtin::InputSplitBytes, postcard::to_stdvec(&(file, split))?.len() as u64);
+        } else {
+            unit.count(Builtin::ReduceShuffleBytes, runs.iter().map(Run::stored_bytes).sum());
+            let budget = MergeBudget { memory: self.assignment.memory, threads: unit.threads };
+            let input = merge(unit, runs, budget, &self.attempt.0)?;
+            unit.count(Builtin::ReduceInputRecords, input.records());
+            program.reduce(unit, &input, output)?;
+        }
+        Ok(())
+    }
+
+    fn end_unit(&self, unit: Unit<'_>, report: &mut Report) -> Result<()> {
+        // What cannot be removed now goes with the work directory.
+        let _ = work_dir::remove_tree(&self.attempt.unit(unit.number));
+        let own = std::mem::take(&mut *unit.report());
+        report.counters.absorb(&own.counters)?;
+        report.status = own.status.or(report.status.take());
+        match fs_err::remove_dir(&*unit.output_directory) {
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                report.outputs.push(unit.output_directory)
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn by_partition(runs: Vec<Run>) -> BTreeMap<u32, Vec<Run>> {
+    let mut partitions = BTreeMap::<_, Vec<_>>::new();
+    for run in runs {
+        partitions.entry(run.partition()).or_default().push(run);
+    }
+    partitions
+}
+
+/// Prepares the merge of one partition's `runs`, and counts what reading them takes.
+fn merge(
+    unit: &Unit<'_>,
+    runs: Vec<Run>,
+    budget: MergeBudget,
+    scratch: &Path,
+) -> Result<SortedInput> {
+    let stored_bytes: u64 = runs.iter().map(Run::stored_bytes).sum();
+    let (input, cost) = SortedInput::new(runs, budget, scratch)?;
+    unit.count(Builtin::ExtraMergePasses, cost.passes);
+    unit.count(Builtin::SpilledRecords, cost.records);
+    unit.count(Builtin::LocalBytesWritten, cost.bytes);
+    unit.count(Builtin::LocalBytesRead, stored_bytes + cost.bytes);
+    Ok(input)
+}
+
+fn sync_tree(folder: &Path) -> Result<()> {
+    for entry in walkdir::WalkDir::new(folder).min_depth(1) {
+        let entry = entry?;
+        if entry.file_type().is_file() || entry.file_type().is_dir() {
+            fs_err::File::open(entry.path())?.sync_all()?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,88 @@
+//! The interface between a task and the user's code.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::Result;
+use howdah_io::Location;
+use howdah_io::listing::InputFile;
+use howdah_io::split::Split;
+use howdah_io::text::TextReader;
+use howdah_shuffle::SortedInput;
+
+use super::{PartOutput, ShuffleOutput};
+use crate::attempt::Report;
+use crate::{Builtin, UserCounters};
+
+/// A job's code. It travels in the plan, so a task has nothing of the driver's but this value.
+///
+/// An error from any method fails the job, and is shown to the user.
+pub trait Program {
+    /// Maps one split. All of `input` must be read, so that its records are counted and checked.
+    fn map(
+        &self,
+        unit: &Unit<'_>,
+        input: &mut TextReader<'_>,
+        output: Output<'_, '_>,
+    ) -> Result<()>;
+
+    /// Combines some records of `partition` into others, in any order. `input` is not empty.
+    fn combine(
+        &self,
+        unit: &Unit<'_>,
+        partition: u32,
+        input: &SortedInput,
+        output: &mut ShuffleOutput<'_>,
+    ) -> Result<()>;
+
+    /// Reduces one partition, which may be empty.
+    fn reduce(&self, unit: &Unit<'_>, input: &SortedInput, output: Output<'_, '_>) -> Result<()>;
+}
+
+/// Where a unit's records go: the sink of its stage.
+pub enum Output<'a, 'unit> {
+    /// To a later stage.
+    Shuffle(&'a mut ShuffleOutput<'unit>),
+    /// To the unit's part file.
+    Part(&'a mut PartOutput<'unit>),
+}
+
+/// One split or one partition. To user code it is what Hadoop calls a task.
+pub struct Unit<'a> {
+    /// The job's id.
+    pub job_id: &'a str,
+    /// Hadoop's task number, which also names the part file.
+    pub number: u32,
+    /// The split and its file, if the unit maps.
+    pub input: Option<(&'a InputFile, &'a Split)>,
+    /// A directory of its own, which holds the side files and nothing else.
+    pub directory: PathBuf,
+    /// A place for temporary files, which are removed with the job.
+    pub temporary_directory: Location,
+    /// Files left here are committed beside the part files.
+    pub output_directory: Location,
+    /// How many cores the unit can expect to have.
+    pub threads: usize,
+    pub(super) report: Mutex<Report>,
+}
+
+impl Unit<'_> {
+    /// Adds to a built-in counter. It takes a lock, so call it with totals.
+    pub fn count(&self, counter: Builtin, amount: u64) {
+        self.report().counters.add(counter, amount);
+    }
+
+    /// Adds the user's own counters.
+    pub fn count_user(&self, counters: &UserCounters) -> Result<()> {
+        self.report().counters.user.absorb(counters)
+    }
+
+    /// Says what the user's code is doing.
+    pub fn set_status(&self, status: String) {
+        self.report().status = Some(status);
+    }
+
+    pub(super) fn report(&self) -> MutexGuard<'_, Report> {
+        self.report.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,176 @@
+//! The sending side of the shuffle: decides when to spill, and when to run the combiner.
+//!
+//! ```text
+//! records ─► buffer ─────────────────────────────────────────────► the task's run file
+//!                   └─► uncombined runs ─► merge ─► combiner ─► buffer ─┘
+//! ```
+//!
+//! A combiner sees several spills at once, so it starts less often and finds more to combine. Its
+//! output is sorted again, so one that prints a hash table in any order still gives a right result.
+
+use anyhow::Result;
+use howdah_io::Location;
+use howdah_shuffle::{MergeBudget, Run, RunWriter, SortBuffer};
+
+use super::{Program, Unit};
+use crate::attempt::{Assignment, Report};
+use crate::work_dir::AttemptDir;
+use crate::{Builtin, Source};
+
+/// A buffer of this size sorts within the last level of the cache. A larger one is slower.
+const USUAL_BUFFER: usize = 16 << 20;
+
+/// The buffer grows past its usual size only to keep a stage's spills to about this many.
+const WANTED_SPILLS: u64 = 64;
+
+/// A small task begins with this much, and with this many times its input, in case that is enough.
+const LEAST_BUFFER: usize = 64 << 10;
+const LIKELY_EXPANSION: u64 = 16;
+
+/// The combiner runs once this many bytes of runs are waiting for it.
+const COMBINE_BYTES: u64 = 128 << 20;
+
+/// The state that lasts from one unit of a task to the next.
+pub(super) struct Sorter {
+    buffer: SortBuffer,
+    memory: usize,
+    /// About how much the whole stage reads, and how much this task has spilled.
+    stage_bytes: u64,
+    spilled_bytes: u64,
+    partitions: u32,
+    runs: RunWriter,
+    /// Where spills go if there is a combiner, except while it runs.
+    uncombined: Option<RunWriter>,
+    scratch: Location,
+}
+
+impl Sorter {
+    pub(super) fn new(
+        assignment: &Assignment,
+        attempt: &AttemptDir,
+        source: &Source,
+        partitions: u32,
+        combine: bool,
+    ) -> Result<Self> {
+        let (stage_bytes, own_bytes) = match source {
+            Source::Text(text) => {
+                let weigh =
+                    |splits: &[_]| splits.iter().map(|split| text.weight(split)).sum::<u64>();
+                (weigh(&text.splits), weigh(&text.splits[assignment.units.clone()]))
+            }
+            Source::Shuffle { .. } => (0, 0),
+        };
+        let mut sorter = Self {
+            buffer: SortBuffer::new(0)?,
+            memory: assignment.memory,
+            stage_bytes,
+            spilled_bytes: 0,
+            partitions,
+            runs: RunWriter::create(&attempt.runs())?,
+            uncombined: combine.then(|| RunWriter::temporary(&attempt.0)).transpose()?,
+            scratch: attempt.0.clone(),
+        };
+        let likely = LEAST_BUFFER + (LIKELY_EXPANSION * own_bytes) as usize;
+        sorter.buffer = SortBuffer::new(sorter.wanted_capacity().min(likely))?;
+        Ok(sorter)
+    }
+
+    /// Completes the run file, after the last unit has flushed.
+    pub(super) fn finish(self, report: &mut Report) -> Result<()> {
+        let runs = self.runs.finish()?;
+        let stored_bytes = runs.iter().map(Run::stored_bytes).sum();
+        report.counters.add(Builtin::MapOutputMaterializedBytes, stored_bytes);
+        report.counters.add(Builtin::LocalBytesWritten, stored_bytes);
+        report.partition_weights = vec![0; self.partitions as usize];
+        for run in &runs {
+            report.partition_weights[run.partition() as usize] += run.weight();
+        }
+        Ok(())
+    }
+
+    /// A quarter of the memory is kept for the merge that feeds a combiner.
+    fn merge_memory(&self) -> usize {
+        self.memory / 4
+    }
+
+    fn wanted_capacity(&self) -> usize {
+        let for_few_spills = (self.stage_bytes.max(self.spilled_bytes) / WANTED_SPILLS) as usize;
+        for_few_spills.next_power_of_two().max(USUAL_BUFFER).min(self.memory - self.merge_memory())
+    }
+}
+
+/// Takes a unit's records for a later stage.
+pub struct ShuffleOutput<'a> {
+    sorter: &'a mut Sorter,
+    unit: &'a Unit<'a>,
+    program: &'a dyn Program,
+}
+
+impl<'a> ShuffleOutput<'a> {
+    pub(super) fn new(
+        sorter: &'a mut Sorter,
+        program: &'a dyn Program,
+        unit: &'a Unit<'a>,
+    ) -> Self {
+        unit.count(Builtin::CombineInputRecords, 0);
+        unit.count(Builtin::CombineOutputRecords, 0);
+        unit.count(Builtin::EarlySpills, 0);
+        Self { sorter, unit, program }
+    }
+
+    /// The number of partitions.
+    pub fn partitions(&self) -> u32 {
+        self.sorter.partitions
+    }
+
+    /// Adds a record, to be ordered by the bytes of `key` within `partition`.
+    #[inline]
+    pub fn push(&mut self, partition: u32, key: &[u8], value: &[u8]) -> Result<()> {
+        while !self.sorter.buffer.try_push(partition, key, value) {
+            self.make_room(SortBuffer::capacity_for(key, value)?)?;
+        }
+        Ok(())
+    }
+
+    /// Spills, and sizes the buffer anew. A record larger than the grant gets a buffer of its own.
+    #[cold]
+    fn make_room(&mut self, needed: usize) -> Result<()> {
+        self.unit.count(Builtin::EarlySpills, 1);
+        self.spill()?;
+        if self.sorter.uncombined.as_ref().is_some_and(|runs| runs.size() >= COMBINE_BYTES) {
+            self.combine()?;
+        }
+        let capacity = self.sorter.wanted_capacity().max(needed);
+        if capacity != self.sorter.buffer.capacity() {
+            self.sorter.buffer = SortBuffer::new(capacity)?;
+        }
+        Ok(())
+    }
+
+    /// Moves all that the task still holds into its run file.
+    pub(super) fn flush(&mut self) -> Result<()> {
+        self.spill()?;
+        self.combine()
+    }
+
+    fn spill(&mut self) -> Result<()> {
+        let sorter = &mut *self.sorter;
+        self.unit.count(Builtin::SpilledRecords, sorter.buffer.len() as u64);
+        sorter.spilled_bytes += sorter.buffer.capacity() as u64;
+        sorter.buffer.spill(sorter.uncombined.as_mut().unwrap_or(&mut sorter.runs))
+    }
+
+    fn combine(&mut self) -> Result<()> {
+        let Some(uncombined) = self.sorter.uncombined.take() else { return Ok(()) };
+        self.unit.count(Builtin::LocalBytesWritten, uncombined.size());
+        let budget = MergeBudget { memory: self.sorter.merge_memory(), threads: self.unit.threads };
+        for (partition, runs) in super::by_partition(uncombined.finish()?) {
+            let input = super::merge(self.unit, runs, budget, &self.sorter.scratch)?;
+            self.unit.count(Builtin::CombineInputRecords, input.records());
+            self.program.combine(self.unit, partition, &input, self)?;
+        }
+        self.spill()?;
+        self.sorter.uncombined = Some(RunWriter::temporary(&self.sorter.scratch)?);
+        Ok(())
+    }
+}
