@@ -6,7 +6,7 @@ mod program;
 mod shuffle_output;
 
 use std::collections::BTreeMap;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -114,8 +114,6 @@ impl<P: Program> Task<'_, P> {
             Source::Shuffle { .. } => None,
         };
         let number = input.map_or(index as u32, |(_, split)| split.number);
-        let output_directory = self.assignment.output.child(number.to_string());
-        fs_err::create_dir(&*output_directory)?;
         Ok(Unit {
             job_id: &self.plan.id,
             number,
@@ -126,7 +124,7 @@ impl<P: Program> Task<'_, P> {
                 &self.attempt.unit(number),
             )?,
             temporary_directory: self.attempt.temporary(),
-            output_directory,
+            output_directory: self.assignment.output.child(number.to_string()),
             threads: self.assignment.threads,
             report: Default::default(),
         })
@@ -160,11 +158,8 @@ impl<P: Program> Task<'_, P> {
         let own = std::mem::take(&mut *unit.report());
         report.counters.absorb(&own.counters)?;
         report.status = own.status.or(report.status.take());
-        match fs_err::remove_dir(&*unit.output_directory) {
-            Err(error) if error.kind() != ErrorKind::NotFound => {
-                report.outputs.push(unit.output_directory)
-            }
-            _ => {}
+        if unit.output_directory.try_exists()? {
+            report.outputs.push(unit.output_directory);
         }
         Ok(())
     }

@@ -18,6 +18,7 @@ pub struct PartOutput<'a> {
 
 impl<'a> PartOutput<'a> {
     pub(super) fn new(unit: &'a Unit<'a>, is_lazy: bool) -> Result<Self> {
+        fs_err::create_dir(&*unit.output_directory)?;
         let mut output = Self { unit, file: None, pending: Vec::new() };
         if !is_lazy {
             output.write(0)?;

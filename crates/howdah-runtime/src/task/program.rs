@@ -17,7 +17,7 @@ use crate::{Builtin, UserCounters};
 /// A job's code. It travels in the plan, so a task has nothing of the driver's but this value.
 ///
 /// An error from any method fails the job, and is shown to the user.
-pub trait Program {
+pub trait Program: Sync {
     /// Maps one split. All of `input` must be read, so that its records are counted and checked.
     fn map(
         &self,
@@ -59,7 +59,8 @@ pub struct Unit<'a> {
     pub directory: PathBuf,
     /// A place for temporary files, which are removed with the job.
     pub temporary_directory: Location,
-    /// Files left here are committed beside the part files.
+    /// Files left here are committed beside the part files. As in Hadoop, it exists from the start
+    /// only if the unit writes a part file.
     pub output_directory: Location,
     /// How many cores the unit can expect to have.
     pub threads: usize,

@@ -1,19 +1,22 @@
 //! The pipe to a script's stdin.
 
 use std::io::{ErrorKind, Write};
+use std::os::fd::AsFd;
 use std::process::ChildStdin;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 use rustix::event::PollFlags;
 
-use super::script::wait_for;
+use super::watch::{self, Watch};
 
-/// How a script has ended, which is set once for the thread that feeds it.
+/// How a run has ended. It is set once, by whichever side knows first.
 #[derive(PartialEq)]
 pub(super) enum Ending {
     Succeeded,
-    Failed,
+    InputFailed,
+    /// The script has failed, or whatever takes its output has.
+    OutputFailed,
 }
 
 /// Takes a script's input, whether or not the script wants all of it.
@@ -22,14 +25,24 @@ pub(super) enum Ending {
 /// end, so the counters and the checks of the input do not depend on the size of a pipe.
 pub(crate) struct ScriptInput<'a> {
     pipe: Option<ChildStdin>,
+    capacity: usize,
+    watch: Watch,
     ending: &'a OnceLock<Ending>,
+    /// Called whenever the pipe is full or broken, since the script may then be waiting for us.
+    on_stall: &'a mut (dyn FnMut() + Send),
 }
 
 impl<'a> ScriptInput<'a> {
-    pub(super) fn new(pipe: ChildStdin, ending: &'a OnceLock<Ending>) -> Result<Self> {
+    pub(super) fn new(
+        pipe: ChildStdin,
+        capacity: usize,
+        ending: &'a OnceLock<Ending>,
+        on_stall: &'a mut (dyn FnMut() + Send),
+    ) -> Result<Self> {
         // A blocking write could not be called off while a stray child of the script held the pipe.
         rustix::io::ioctl_fionbio(&pipe, true)?;
-        Ok(Self { pipe: Some(pipe), ending })
+        let capacity = watch::enlarge(pipe.as_fd(), capacity);
+        Ok(Self { pipe: Some(pipe), capacity, watch: Watch::new(PollFlags::OUT), ending, on_stall })
     }
 
     /// Writes all of `bytes`. It fails once the script has, so that the caller stops.
@@ -40,14 +53,20 @@ impl<'a> ScriptInput<'a> {
         {
             match pipe.write(bytes) {
                 Ok(count) => bytes = &bytes[count..],
-                Err(error) if error.kind() == ErrorKind::BrokenPipe => self.pipe = None,
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                    wait_for([Some(std::os::fd::AsFd::as_fd(pipe))], PollFlags::OUT)?;
+                    (self.on_stall)();
+                    self.watch.wait([Some(pipe.as_fd())])?;
+                    let unread = rustix::io::ioctl_fionread(pipe)?;
+                    self.watch.moved(1.0 - unread as f64 / self.capacity as f64);
+                }
+                Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+                    (self.on_stall)();
+                    self.pipe = None;
                 }
                 Err(error) => return Err(error).context("cannot write to the script"),
             }
         }
-        ensure!(self.ending.get() != Some(&Ending::Failed), "the script has failed");
+        ensure!(self.ending.get() != Some(&Ending::OutputFailed), "the script has failed");
         Ok(())
     }
 }

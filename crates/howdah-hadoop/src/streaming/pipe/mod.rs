@@ -6,6 +6,7 @@ mod failure;
 mod input;
 mod messages;
 mod script;
+mod watch;
 
 pub(super) use command::{find_on_path, split_words};
 pub(super) use environment::Environment;

@@ -1,31 +1,31 @@
-//! One run of a script. A thread feeds it while the caller's thread takes its stdout and stderr,
-//! so it can read and write in any order without a deadlock.
+//! One run of a script.
+//!
+//! The caller's thread feeds it. As soon as that would have to wait, a second thread takes its
+//! stdout and stderr, so it can read and write in any order. A small input needs no second thread.
 
 use std::fmt;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::AsFd;
+use std::panic::resume_unwind;
 use std::process::{Child, ExitStatus, Stdio};
 use std::sync::OnceLock;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 use howdah_io::text::{BlockBuffer, Delimiter};
 use howdah_runtime::{Unit, terminal};
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::io::Errno;
+use rustix::event::PollFlags;
 use serde::{Deserialize, Serialize};
 
 use super::command::Launcher;
 use super::input::{Ending, ScriptInput};
 use super::messages::Messages;
+use super::watch::{self, PATIENCE, USUAL_PIPE_BYTES, Watch};
 use super::{Environment, failure};
 
 /// The size of a pipe for each core that the unit has. Linux allows a user 64 MiB of pipes in all.
 const PIPE_BYTES_PER_THREAD: usize = 256 << 10;
 const MAX_PIPE_BYTES: usize = 1 << 20;
-
-/// How often a wait on a pipe is broken to see whether the other side has failed.
-const PATIENCE: Duration = Duration::from_millis(50);
 
 /// What a script is for.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -80,30 +80,31 @@ impl Script {
         &self,
         settings: &ScriptSettings,
         unit: &Unit<'_>,
-        feed: impl FnOnce(&mut ScriptInput<'_>) -> Result<()> + Send,
-        take: impl FnMut(&[u8]) -> Result<()>,
+        feed: impl FnOnce(&mut ScriptInput<'_>) -> Result<()>,
+        take: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<Messages> {
         let mut child =
             self.start(settings, unit).with_context(|| format!("cannot start {self}"))?;
-        let ending = OnceLock::new();
-        let mut input = ScriptInput::new(child.stdin.take().expect("stdin is a pipe"), &ending)?;
+        let stdin = child.stdin.take().expect("stdin is a pipe");
+        let ending = &OnceLock::new();
+        let run =
+            Run { script: self, settings, unit, child, ending, messages: Messages::default() };
+        let mut listen = Some(move || run.finish(take));
         thread::scope(|scope| {
-            let ending = &ending;
-            // The side that fails first makes the other fail too, and only its error is the cause.
-            let feeder = scope.spawn(move || match feed(&mut input) {
-                Err(error)
-                    if ending.set(Ending::Failed).is_ok()
-                        || ending.get() == Some(&Ending::Succeeded) =>
-                {
-                    Err(error)
-                }
-                _ => Ok(()),
-            });
-            let mut run =
-                Run { script: self, settings, unit, child, ending, messages: Messages::default() };
-            let result = run.finish(take).map(|()| std::mem::take(&mut run.messages));
-            drop(run);
-            feeder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(result)
+            let mut listener = None;
+            let mut on_stall =
+                || listener = listener.take().or_else(|| Some(scope.spawn(listen.take()?)));
+            let fed = ScriptInput::new(stdin, pipe_bytes(unit), ending, &mut on_stall).and_then(
+                |mut input| {
+                    // Said before the pipe closes, so that the script's reaction is not taken for the cause.
+                    feed(&mut input).inspect_err(|_| drop(ending.set(Ending::InputFailed)))
+                },
+            );
+            let heard = match (listener, listen.take()) {
+                (Some(listener), _) => listener.join().unwrap_or_else(|panic| resume_unwind(panic)),
+                (None, listen) => listen.expect("no thread has taken it")(),
+            };
+            if ending.get() == Some(&Ending::OutputFailed) { heard } else { fed.and(heard) }
         })
     }
 
@@ -118,19 +119,12 @@ impl Script {
         let mut command = launcher.command(&unit.directory);
         command.args(&self.words[1..]);
         settings.environment.apply(&mut command, unit)?;
-        let child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        #[cfg(target_os = "linux")]
-        for pipe in [child.stdin.as_ref().map(AsFd::as_fd), child.stdout.as_ref().map(AsFd::as_fd)]
-            .into_iter()
-            .flatten()
-        {
-            // If this is refused, the usual size works too.
-            let size = MAX_PIPE_BYTES.min(PIPE_BYTES_PER_THREAD * unit.threads);
-            let _ = rustix::pipe::fcntl_setpipe_size(pipe, size);
-        }
-        Ok(child)
+        Ok(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?)
     }
+}
+
+fn pipe_bytes(unit: &Unit<'_>) -> usize {
+    MAX_PIPE_BYTES.min(PIPE_BYTES_PER_THREAD * unit.threads)
 }
 
 /// A running script. Dropping it before its success kills it and stops its feeder.
@@ -144,14 +138,14 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn finish(&mut self, take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    fn finish(mut self, take: impl FnMut(&[u8]) -> Result<()>) -> Result<Messages> {
         self.read_pipes(take)?;
         let status = self.child.wait()?;
         if self.is_failure(status) {
             bail!(failure::describe(self.script, self.unit, status, &self.messages));
         }
         self.ending.get_or_init(|| Ending::Succeeded);
-        Ok(())
+        Ok(std::mem::take(&mut self.messages))
     }
 
     /// Reads stdout and stderr to their ends, which may come after the script's own.
@@ -159,6 +153,8 @@ impl Run<'_> {
         let mut stdout = self.child.stdout.take().expect("stdout is a pipe");
         let mut stderr = self.child.stderr.take().expect("stderr is a pipe");
         let [mut output, mut errors] = [(); 2].map(|()| BlockBuffer::new(Delimiter::LineEnd, 0));
+        let capacity = watch::enlarge(stdout.as_fd(), pipe_bytes(self.unit));
+        let mut watch = Watch::new(PollFlags::IN);
         let mut last_look = Instant::now();
         let mut has_failed = false;
         while !(output.is_finished() && errors.is_finished()) {
@@ -166,11 +162,13 @@ impl Run<'_> {
                 (!output.is_finished()).then(|| stdout.as_fd()),
                 (!errors.is_finished()).then(|| stderr.as_fd()),
             ];
-            let [has_output, has_errors] = wait_for(open, PollFlags::IN)?;
+            let [has_output, has_errors] = watch.wait(open)?;
+            let mut share = 0.0;
             if has_output {
                 let lines = output
                     .read(&mut stdout)
                     .with_context(|| format!("the output of {}", self.script))?;
+                share += lines.bytes().len() as f64 / capacity as f64;
                 take(lines.bytes())?;
             }
             if has_errors {
@@ -178,7 +176,9 @@ impl Run<'_> {
                     .read(&mut stderr)
                     .with_context(|| format!("the stderr of {}", self.script))?;
                 lines.records().try_for_each(|(_, line)| self.take_message(line))?;
+                share += lines.bytes().len() as f64 / USUAL_PIPE_BYTES as f64;
             }
+            watch.moved(share);
             // A child of a failed script may hold the pipes open. It gets one more spell, no longer.
             if last_look.elapsed() >= PATIENCE {
                 if has_failed {
@@ -211,22 +211,8 @@ impl Run<'_> {
 
 impl Drop for Run<'_> {
     fn drop(&mut self) {
-        self.ending.get_or_init(|| Ending::Failed);
+        self.ending.get_or_init(|| Ending::OutputFailed);
         // The driver ends the script's own children, with the rest of this task's process group.
         let _ = self.child.kill();
     }
-}
-
-/// Waits a short while for any of `pipes` to be ready or closed, and says which are.
-pub(super) fn wait_for<const N: usize>(
-    pipes: [Option<BorrowedFd<'_>>; N],
-    event: PollFlags,
-) -> Result<[bool; N]> {
-    let mut watched: Vec<_> = pipes.iter().flatten().map(|pipe| PollFd::new(pipe, event)).collect();
-    match poll(&mut watched, Some(&PATIENCE.try_into()?)) {
-        Ok(_) | Err(Errno::INTR) => {}
-        Err(error) => return Err(error.into()),
-    }
-    let mut ready = watched.iter().map(|pipe| !pipe.revents().is_empty());
-    Ok(pipes.map(|pipe| pipe.is_some() && ready.next() == Some(true)))
 }
