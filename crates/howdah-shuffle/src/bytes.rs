@@ -1,17 +1,37 @@
 //! Small operations on byte strings that the hot loops share.
 
-/// The number of leading bytes that `a` and `b` have in common.
-#[inline]
-pub(crate) fn common_prefix(a: &[u8], b: &[u8]) -> usize {
+use wide::u8x16;
+
+/// Spare bytes at the end of a buffer, so that loads and short copies need no exact length.
+pub(crate) const PADDING: usize = 32;
+
+/// The number of leading bytes that `a` and `b` have in common, up to `most`.
+///
+/// Both have at least `most` bytes. It is faster if they go on, as they do in a padded buffer.
+#[inline(always)]
+pub(crate) fn common_prefix(a: &[u8], b: &[u8], most: usize) -> usize {
     let mut shared = 0;
-    for (a, b) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
-        let difference = u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b);
-        if difference != 0 {
-            return shared + difference.trailing_zeros() as usize / 8;
+    while let (Some(a), Some(b)) = (a[shared..].first_chunk::<16>(), b[shared..].first_chunk()) {
+        let equal = u8x16::from_array(*a).simd_eq(u8x16::from_array(*b)).to_bitmask();
+        shared += equal.trailing_ones() as usize;
+        if equal != 0xffff || shared >= most {
+            return shared.min(most);
         }
-        shared += 8;
     }
-    shared + a[shared..].iter().zip(&b[shared..]).take_while(|(a, b)| a == b).count()
+    shared + a[shared..most].iter().zip(&b[shared..most]).take_while(|(a, b)| a == b).count()
+}
+
+/// Appends `source[..count]`. A copy of fixed size is two moves, where any other is a call.
+#[inline(always)]
+pub(crate) fn append(out: &mut Vec<u8>, source: &[u8], count: usize) {
+    match source.first_chunk::<PADDING>() {
+        Some(bytes) if count <= PADDING => {
+            let end = out.len() + count;
+            out.extend_from_slice(bytes);
+            out.truncate(end);
+        }
+        _ => out.extend_from_slice(&source[..count]),
+    }
 }
 
 /// The first `count` bytes of `padded` in the top of a word, so that words compare as they do.

@@ -7,7 +7,8 @@ use anyhow::Result;
 use super::MergeBudget;
 use super::slicer::{Slice, Slicer};
 use crate::bytes::common_prefix;
-use crate::{Run, RunWriter};
+use crate::run::Packed;
+use crate::{Record, Run, RunWriter};
 
 /// The work done ahead of the last merge. All that it writes is read once more.
 #[derive(Clone, Copy, Default)]
@@ -64,14 +65,16 @@ fn choose_group(runs: &[Run], budget: MergeBudget, excess: usize) -> (usize, usi
 
 fn merge_into(writer: &mut RunWriter, runs: &[Run], budget: MergeBudget) -> Result<()> {
     let mut slicer = Slicer::new(runs, budget.slice_weight(runs.len()))?;
-    let (mut slice, mut previous_key) = (Slice::default(), Vec::new());
+    let (mut slice, mut bytes, mut key_length) = (Slice::default(), Vec::new(), 0);
     while slicer.cut(&mut slice)? {
         let mut merge = slice.load(runs)?;
-        while let Some(record) = merge.next_record()? {
-            let shared = common_prefix(&previous_key, record.key);
-            writer.push(shared, record.key, record.value)?;
-            previous_key.truncate(shared);
-            previous_key.extend_from_slice(&record.key[shared..]);
+        while let Some(Record { key, value, .. }) = merge.next_record()? {
+            let shared = common_prefix(&bytes, key, key.len().min(key_length));
+            key_length = key.len();
+            bytes.truncate(shared);
+            bytes.extend_from_slice(&key[shared..]);
+            bytes.extend_from_slice(value);
+            writer.push(shared, Packed { bytes: &bytes, key_length, value_length: value.len() })?;
         }
     }
     writer.end_run(runs[0].partition())

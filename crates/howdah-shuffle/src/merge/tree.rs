@@ -143,9 +143,16 @@ fn break_tie(a: Player, b: Player, cursors: &[Cursor]) -> (Player, Player) {
     if a.code == SAME || a.code == EXHAUSTED {
         return (early, late);
     }
-    let (early_key, late_key) = (cursors[early.piece].key(), cursors[late.piece].key());
+    let (early_cursor, late_cursor) = (&cursors[early.piece], &cursors[late.piece]);
+    let (early_key, late_key) = (early_cursor.key(), late_cursor.key());
     let known = (DEEPEST - (a.code >> INDEX_SHIFT) as usize) * SYMBOL_BYTES;
-    let shared = known + common_prefix(&early_key[known..], &late_key[known..]);
+    let unknown = early_key.len().min(late_key.len()) - known;
+    let shared = known
+        + common_prefix(
+            &early_cursor.padded_key()[known..],
+            &late_cursor.padded_key()[known..],
+            unknown,
+        );
     let early_wins = early_key.get(shared) <= late_key.get(shared);
     let (winner, loser) = if early_wins { (early, late) } else { (late, early) };
     (winner, Player { code: code(&cursors[loser.piece], shared), piece: loser.piece })

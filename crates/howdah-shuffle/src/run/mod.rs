@@ -23,5 +23,5 @@ mod writer;
 pub(crate) use layout::Span;
 pub(crate) use reader::{BlockIndex, RunFile};
 pub use reader::{Run, read_runs};
-pub(crate) use record::Cursor;
+pub(crate) use record::{Cursor, Packed};
 pub use writer::RunWriter;

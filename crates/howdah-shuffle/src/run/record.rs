@@ -4,18 +4,24 @@ use std::ops::Range;
 
 use anyhow::{Result, anyhow};
 
-/// Spare bytes after a cursor's key, so that short copies and word loads need no exact length.
-const KEY_PADDING: usize = 32;
+use crate::bytes::{PADDING, append};
+
+/// A key and, right behind it, its value. Bytes of no meaning may follow.
+#[derive(Clone, Copy)]
+pub(crate) struct Packed<'a> {
+    pub(crate) bytes: &'a [u8],
+    pub(crate) key_length: usize,
+    pub(crate) value_length: usize,
+}
 
 /// Appends a record whose key begins with `shared` bytes of the previous one.
-#[inline]
-pub(super) fn encode(out: &mut Vec<u8>, shared: usize, key: &[u8], value: &[u8]) {
-    let rest = &key[shared..];
-    let lengths = [shared, rest.len(), value.len()];
-    if (shared | rest.len() | value.len()) < 0x80 {
-        out.extend_from_slice(&lengths.map(|length| length as u8));
+#[inline(always)]
+pub(super) fn encode(out: &mut Vec<u8>, shared: usize, record: Packed<'_>) {
+    let (rest, size) = (record.key_length - shared, record.value_length);
+    if (shared | rest | size) < 0x80 {
+        out.extend_from_slice(&[shared as u8, rest as u8, size as u8]);
     } else {
-        for mut length in lengths {
+        for mut length in [shared, rest, size] {
             while length >= 0x80 {
                 out.push(length as u8 | 0x80);
                 length >>= 7;
@@ -23,8 +29,7 @@ pub(super) fn encode(out: &mut Vec<u8>, shared: usize, key: &[u8], value: &[u8])
             out.push(length as u8);
         }
     }
-    out.extend_from_slice(rest);
-    out.extend_from_slice(value);
+    append(out, &record.bytes[shared..], rest + size);
 }
 
 /// A position among encoded records, with the whole key of the record there.
@@ -32,7 +37,7 @@ pub(super) fn encode(out: &mut Vec<u8>, shared: usize, key: &[u8], value: &[u8])
 /// The records are passed to each call, so that the cursor can be stored beside them.
 #[derive(Default)]
 pub(crate) struct Cursor {
-    /// The current key, followed by at least [`KEY_PADDING`] bytes of no meaning.
+    /// The current key, followed by at least [`PADDING`] bytes of no meaning.
     padded_key: Vec<u8>,
     key_length: usize,
     shared: usize,
@@ -45,7 +50,7 @@ impl Cursor {
     pub(crate) fn seek(&mut self, position: usize, key: &[u8]) {
         self.padded_key.clear();
         self.padded_key.extend_from_slice(key);
-        self.padded_key.resize(key.len() + KEY_PADDING, 0);
+        self.padded_key.resize(key.len() + PADDING, 0);
         self.key_length = key.len();
         self.value = position..position;
     }
@@ -67,13 +72,12 @@ impl Cursor {
         }
         self.shared = shared;
         self.key_length = shared + rest;
-        if self.padded_key.len() < self.key_length + KEY_PADDING {
-            self.padded_key.resize(self.key_length + KEY_PADDING, 0);
+        if self.padded_key.len() < self.key_length + PADDING {
+            self.padded_key.resize(self.key_length + PADDING, 0);
         }
         let target = &mut self.padded_key[shared..];
-        match records[at..].first_chunk::<KEY_PADDING>() {
-            // A copy of fixed size is two moves, where one of varying size is a call.
-            Some(bytes) if rest <= KEY_PADDING => target[..KEY_PADDING].copy_from_slice(bytes),
+        match records[at..].first_chunk::<PADDING>() {
+            Some(bytes) if rest <= PADDING => target[..PADDING].copy_from_slice(bytes),
             _ => target[..rest].copy_from_slice(&records[at..at + rest]),
         }
         self.value = at + rest..at + rest + size;

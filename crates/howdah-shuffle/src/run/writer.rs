@@ -10,7 +10,7 @@ use fs_err::File;
 
 use super::layout::{BlockInfo, Extent, RunLayout, Span};
 use super::reader::{Run, RunFile};
-use super::record;
+use super::record::{self, Packed};
 use crate::bytes::common_prefix;
 
 /// The merge decodes about one block of each run twice for every slice, so blocks are small.
@@ -77,14 +77,14 @@ impl RunWriter {
     }
 
     /// Adds a record whose key has exactly `shared` bytes in common with the run's previous key.
-    #[inline]
-    pub(crate) fn push(&mut self, shared: usize, key: &[u8], value: &[u8]) -> Result<()> {
+    #[inline(always)]
+    pub(crate) fn push(&mut self, shared: usize, record: Packed<'_>) -> Result<()> {
         if self.block_weight == 0 {
-            self.begin_block(key);
+            self.begin_block(&record.bytes[..record.key_length]);
         }
-        record::encode(&mut self.pending, shared, key, value);
+        record::encode(&mut self.pending, shared, record);
         self.run.records += 1;
-        self.block_weight += RECORD_WEIGHT + key.len() + value.len();
+        self.block_weight += RECORD_WEIGHT + record.key_length + record.value_length;
         if self.block_weight >= BLOCK_WEIGHT { self.end_block() } else { Ok(()) }
     }
 
@@ -113,7 +113,8 @@ impl RunWriter {
 
     fn begin_block(&mut self, key: &[u8]) {
         self.block_start = self.pending.len();
-        self.block_key_shared = common_prefix(&self.block_key, key);
+        self.block_key_shared =
+            common_prefix(&self.block_key, key, key.len().min(self.block_key.len()));
         key.clone_into(&mut self.block_key);
     }
 
@@ -121,8 +122,11 @@ impl RunWriter {
         let block = &self.pending[self.block_start..];
         let weight = take(&mut self.block_weight) as u32;
         let info = BlockInfo { length: block.len() as u32, weight, crc: crc32fast::hash(block) };
-        let value = bytemuck::bytes_of(&info);
-        record::encode(&mut self.index, self.block_key_shared, &self.block_key, value);
+        let key_length = self.block_key.len();
+        self.block_key.extend_from_slice(bytemuck::bytes_of(&info));
+        let entry = Packed { bytes: &self.block_key, key_length, value_length: size_of_val(&info) };
+        record::encode(&mut self.index, self.block_key_shared, entry);
+        self.block_key.truncate(key_length);
         self.run.weight += u64::from(weight);
         self.run.heaviest_block = self.run.heaviest_block.max(weight);
 

@@ -5,15 +5,13 @@ use memmap2::MmapMut;
 
 use super::refine::{self, Entry};
 use crate::RunWriter;
-use crate::bytes::{common_prefix, prefetch};
+use crate::bytes::{PADDING, common_prefix, prefetch};
+use crate::run::Packed;
 
 const ENTRY_BYTES: usize = size_of::<Entry>();
 
 /// Each record's value length stands in front of its key.
 const HEADER_BYTES: usize = size_of::<u32>();
-
-/// Free bytes after the last record, so that a word can be loaded at any position in a key.
-const PADDING: usize = 8;
 
 /// Entries address the region with 32 bits.
 const MAX_CAPACITY: usize = u32::MAX as usize;
@@ -99,6 +97,7 @@ impl SortBuffer {
 
     /// Sorts the records, writes a run for each partition that has any, and empties the buffer.
     pub fn spill(&mut self, writer: &mut RunWriter) -> Result<()> {
+        let usual_size = (self.region.len() - self.records_start) / self.count.max(1);
         let entries_end = self.count * ENTRY_BYTES;
         let (entries, records) = self.region.split_at_mut(entries_end);
         let entries: &mut [Entry] = bytemuck::cast_slice_mut(entries);
@@ -109,7 +108,7 @@ impl SortBuffer {
         for run in entries.chunk_by_mut(|a, b| a.rank == b.rank) {
             let partition = run[0].rank as u32;
             refine::sort(run, records);
-            write_run(run, records, writer)?;
+            write_run(run, records, usual_size, writer)?;
             writer.end_run(partition)?;
         }
         self.count = 0;
@@ -118,21 +117,30 @@ impl SortBuffer {
     }
 }
 
-fn write_run(entries: &[Entry], records: &[u8], writer: &mut RunWriter) -> Result<()> {
-    let mut previous_key: &[u8] = &[];
+fn write_run(
+    entries: &[Entry],
+    records: &[u8],
+    usual_size: usize,
+    writer: &mut RunWriter,
+) -> Result<()> {
+    let mut previous = Packed { bytes: records, key_length: 0, value_length: 0 };
     for (index, entry) in entries.iter().enumerate() {
         if let Some(ahead) = entries.get(index + PREFETCH_DISTANCE) {
             let start = ahead.key_start as usize - HEADER_BYTES;
-            prefetch(records, start);
-            prefetch(records, start + 64);
-            prefetch(records, start + 112);
+            for offset in [0, usual_size / 2, usual_size] {
+                prefetch(records, start + offset);
+            }
         }
-        let record = &records[entry.key_start as usize - HEADER_BYTES..];
-        let (header, rest) = record.split_first_chunk().expect("a header precedes each key");
-        let (key, rest) = rest.split_at(entry.key_length as usize);
-        let value = &rest[..u32::from_ne_bytes(*header) as usize];
-        writer.push(common_prefix(previous_key, key), key, value)?;
-        previous_key = key;
+        let with_header = &records[entry.key_start as usize - HEADER_BYTES..];
+        let (header, bytes) = with_header.split_first_chunk().expect("a header precedes each key");
+        let key_length = entry.key_length as usize;
+        let record =
+            Packed { bytes, key_length, value_length: u32::from_ne_bytes(*header) as usize };
+        writer.push(
+            common_prefix(previous.bytes, bytes, key_length.min(previous.key_length)),
+            record,
+        )?;
+        previous = record;
     }
     Ok(())
 }

@@ -25,22 +25,23 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    fn key_from<'a>(&self, records: &'a [u8], depth: usize) -> &'a [u8] {
-        &records[self.key_start as usize + depth..][..self.key_length as usize - depth]
+    /// The bytes of `records` from `depth` into the key on, and how many of them are the key's.
+    #[inline(always)]
+    fn key_from<'a>(&self, records: &'a [u8], depth: usize) -> (&'a [u8], usize) {
+        (&records[self.key_start as usize + depth..], self.key_length as usize - depth)
     }
 }
 
-/// Sorts `entries` by their keys in `records`, which ends in eight bytes of padding.
+/// Sorts `entries` by their keys in `records`, which ends in padding.
+#[inline(never)]
 pub(super) fn sort(entries: &mut [Entry], records: &[u8]) {
     // An explicit stack, because long keys can nest deeper than the thread's stack allows.
     let mut groups = vec![(entries, 0)];
     while let Some((group, depth)) = groups.pop() {
         let depth = depth + shared_head(group, records, depth);
         for entry in &mut *group {
-            let left = entry.key_length as usize - depth;
-            let word =
-                leading_word(&records[entry.key_start as usize + depth..], left.min(RANK_BYTES));
-            entry.rank = word | GOES_ON.min(left as u64);
+            let (bytes, left) = entry.key_from(records, depth);
+            entry.rank = leading_word(bytes, left.min(RANK_BYTES)) | GOES_ON.min(left as u64);
         }
         group.sort_by_key(|entry| entry.rank);
         let ties = group.chunk_by_mut(|a, b| a.rank == b.rank);
@@ -51,12 +52,13 @@ pub(super) fn sort(entries: &mut [Entry], records: &[u8]) {
 
 /// How many bytes after `depth` all keys of `group` have in common.
 fn shared_head(group: &[Entry], records: &[u8], depth: usize) -> usize {
-    let mut head = group[0].key_from(records, depth);
+    let (head, mut shared) = group[0].key_from(records, depth);
     for entry in &group[1..] {
-        if head.is_empty() {
+        if shared == 0 {
             break;
         }
-        head = &head[..common_prefix(head, entry.key_from(records, depth))];
+        let (bytes, left) = entry.key_from(records, depth);
+        shared = common_prefix(head, bytes, shared.min(left));
     }
-    head.len()
+    shared
 }
