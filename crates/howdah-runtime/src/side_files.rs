@@ -45,19 +45,18 @@ pub(crate) fn copy_in(files: &[SideFile], work: &WorkDir) -> Result<()> {
     Ok(())
 }
 
-/// Makes a fresh working directory under `root`, from which each of `files` has its name.
-pub(crate) fn link_into(files: &[SideFile], work: &WorkDir, root: &Path) -> Result<PathBuf> {
+/// Creates the [working directory](working_directory) `directory`, with a link for each of `files`.
+pub(crate) fn link_into(files: &[SideFile], work: &WorkDir, directory: &Path) -> Result<()> {
     let copies = working_directory(files, &work.side_files());
-    let directory = working_directory(files, root);
-    fs_err::create_dir_all(&directory)?;
+    fs_err::create_dir_all(directory)?;
     for file in files {
-        fs_err::os::unix::fs::symlink(copies.join(&file.name), make_way(&directory, file)?)?;
+        fs_err::os::unix::fs::symlink(copies.join(&file.name), make_way(directory, file)?)?;
     }
-    Ok(directory)
+    Ok(())
 }
 
 /// A directory deep enough below `root` that no name's `..` leads out of `root`.
-fn working_directory(files: &[SideFile], root: &Path) -> PathBuf {
+pub(crate) fn working_directory(files: &[SideFile], root: &Path) -> PathBuf {
     let ups = |file: &SideFile| {
         Path::new(&file.name).components().filter(|part| *part == Component::ParentDir).count()
     };

@@ -2,11 +2,13 @@
 //!
 //! Every encoding here is prefix-free, so parts can be joined, and [reversed](reverse) one by one.
 
-/// Appends `bytes`, ordered as unsigned bytes with a prefix first.
+/// Appends `bytes`, ordered as unsigned bytes with a prefix first. Returns whether they
+/// stand in the key unchanged.
 ///
 /// A zero ends the part. To make room for it, 0 is written as `1 1` and 1 as `1 2`.
 #[inline]
-pub fn push_bytes(key: &mut Vec<u8>, mut bytes: &[u8]) {
+pub fn push_bytes(key: &mut Vec<u8>, mut bytes: &[u8]) -> bool {
+    let length = bytes.len();
     while let Some(at) = memchr::memchr2(0, 1, bytes) {
         key.extend_from_slice(&bytes[..at]);
         key.extend_from_slice(&[1, bytes[at] + 1]);
@@ -14,6 +16,7 @@ pub fn push_bytes(key: &mut Vec<u8>, mut bytes: &[u8]) {
     }
     key.extend_from_slice(bytes);
     key.push(0);
+    bytes.len() == length
 }
 
 /// Appends `count`, in one byte if it is small.

@@ -12,6 +12,7 @@ pub mod key;
 mod merge;
 mod run;
 mod sort;
+pub mod varints;
 
 pub use merge::{Merge, MergeBudget, MergeCost, Record, SortedInput};
 pub use run::{Run, RunWriter, read_runs};

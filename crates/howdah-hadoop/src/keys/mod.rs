@@ -6,5 +6,5 @@ mod order;
 mod partitioner;
 
 pub(crate) use fields::KeyFields;
-pub(crate) use order::KeyOrder;
+pub(crate) use order::{Encoded, KeyOrder};
 pub(crate) use partitioner::Partitioner;

@@ -1,6 +1,18 @@
 //! `KeyFieldBasedComparator`, as an encoding of keys instead of a comparison of them.
+//!
+//! The shuffle sorts by a *sort key* made of the fields that the options pick. The real key travels
+//! with the value, less the longest stretch that the sort key holds unchanged:
+//!
+//! ```text
+//! payload = before:varint after:varint stretch:varint stretch's start in the sort key:varint
+//!           the key before the stretch, the key after it, the value
+//! ```
 
+use std::ops::Range;
+
+use anyhow::{Context, Result};
 use howdah_shuffle::key::{push_bytes, reverse};
+use howdah_shuffle::varints;
 use serde::{Deserialize, Serialize};
 
 use super::{KeyFields, number};
@@ -9,11 +21,51 @@ use super::{KeyFields, number};
 #[derive(Serialize, Deserialize)]
 pub(crate) struct KeyOrder(pub(crate) KeyFields);
 
+/// A key and its value, in the form that the shuffle takes.
+#[derive(Default)]
+pub(crate) struct Encoded {
+    pub(crate) sort_key: Vec<u8>,
+    pub(crate) payload: Vec<u8>,
+}
+
 impl KeyOrder {
-    /// Replaces `sort_key` with bytes that sort as the comparator would sort `key`.
+    /// Replaces `out` with the encoding of `key` and `value`.
     #[inline]
-    pub(crate) fn encode(&self, key: &[u8], sort_key: &mut Vec<u8>) {
+    pub(crate) fn encode(&self, key: &[u8], value: &[u8], out: &mut Encoded) {
+        let (stretch, start) = self.write_sort_key(key, &mut out.sort_key);
+        let (before, after) = (&key[..stretch.start], &key[stretch.end..]);
+        out.payload.clear();
+        varints::push(&mut out.payload, [before.len(), after.len(), stretch.len(), start]);
+        for bytes in [before, after, value].into_iter().filter(|bytes| !bytes.is_empty()) {
+            out.payload.extend_from_slice(bytes);
+        }
+    }
+
+    /// Appends the real key to `out`, and returns the value.
+    #[inline]
+    pub(crate) fn decode<'a>(
+        sort_key: &[u8],
+        payload: &'a [u8],
+        out: &mut Vec<u8>,
+    ) -> Result<&'a [u8]> {
+        let decoded = varints::take(payload).and_then(|([before, after, stretch, start], rest)| {
+            let (before, rest) = rest.split_at_checked(before)?;
+            let (after, value) = rest.split_at_checked(after)?;
+            let parts = [before, sort_key.get(start..start + stretch)?, after];
+            parts
+                .into_iter()
+                .filter(|part| !part.is_empty())
+                .for_each(|part| out.extend_from_slice(part));
+            Some(value)
+        });
+        decoded.context("a scratch file holds a malformed key")
+    }
+
+    /// Returns the longest range of `key` that went into `sort_key` as it is, and where it went.
+    #[inline]
+    fn write_sort_key(&self, key: &[u8], sort_key: &mut Vec<u8>) -> (Range<usize>, usize) {
         sort_key.clear();
+        let mut longest = (0..0, 0);
         for spec in &self.0.specs {
             let start = sort_key.len();
             let range = self.0.range(key, spec);
@@ -25,10 +77,40 @@ impl KeyOrder {
                 Some(range) if spec.numeric => {
                     number::push(sort_key, &key[range.start..range.end.max(range.start + 1)]);
                 }
-                Some(range) => push_bytes(sort_key, &key[range]),
+                Some(range) => {
+                    let is_unchanged = push_bytes(sort_key, &key[range.clone()]) && !spec.reverse;
+                    if is_unchanged && range.len() > longest.0.len() {
+                        longest = (range, start + 1);
+                    }
+                }
             }
             if spec.reverse {
                 reverse(&mut sort_key[start..]);
+            }
+        }
+        longest
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn decoding_gives_back_the_key_and_the_value() {
+        let mut random = fastrand::Rng::with_seed(5);
+        for options in ["-k1,1", "-k2,2nr -k1,1", "-k3 -k1.2,2.1r", "-r", "-k2.3,2.1 -k2,2"] {
+            let order = KeyOrder(KeyFields::parse(options, ".").unwrap());
+            for _ in 0..2000 {
+                let length = random.choice([3, 12, 400]).unwrap();
+                let key: Vec<u8> = (0..random.usize(..length))
+                    .map(|_| b"abcdef77..\0"[random.usize(..11)])
+                    .collect();
+                let (mut encoded, mut decoded) = (Encoded::default(), Vec::new());
+                order.encode(&key, b"value", &mut encoded);
+                let value =
+                    KeyOrder::decode(&encoded.sort_key, &encoded.payload, &mut decoded).unwrap();
+                assert_eq!((decoded, value), (key, &b"value"[..]));
             }
         }
     }

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result, bail};
-use howdah_io::text::{PairSplitter, TextReader};
+use howdah_io::text::{PairSplitter, TextReader, end_line};
 use howdah_runtime::{Builtin, Output, PartOutput, Program, ShuffleOutput, Unit};
 use howdah_shuffle::{Merge, SortedInput};
 use serde::{Deserialize, Serialize};
 
 use super::pipe::{Script, ScriptInput, ScriptSettings};
-use crate::keys::{KeyOrder, Partitioner};
+use crate::keys::{Encoded, KeyOrder, Partitioner};
 
 /// A Streaming job's commands, with every property that governs them already read.
 #[derive(Serialize, Deserialize)]
@@ -38,7 +38,7 @@ impl Program for Streaming {
         mut output: Output<'_, '_>,
     ) -> Result<()> {
         let (mut records, mut bytes) = (0, 0);
-        let mut encoder = self.encoder();
+        let mut encoded = Encoded::default();
         let feed = |script: &mut ScriptInput<'_>| self.feed_records(input, script);
         let take = |lines: &[u8]| match &mut output {
             Output::Part(part) => self.write_part(&self.map_output, lines, part, &mut records),
@@ -47,7 +47,12 @@ impl Program for Streaming {
                 self.map_output.for_each(lines, |key, value| {
                     records += 1;
                     bytes += serialized_size(key) + serialized_size(value);
-                    encoder.push(shuffle, self.partitioner.partition(key, partitions), key, value)
+                    self.shuffle(
+                        shuffle,
+                        self.partitioner.partition(key, partitions),
+                        (key, value),
+                        &mut encoded,
+                    )
                 })
             }
         };
@@ -68,14 +73,14 @@ impl Program for Streaming {
     ) -> Result<()> {
         let combiner = self.combiner.as_ref().context("the job has no combiner")?;
         let mut records = 0;
-        let mut encoder = self.encoder();
+        let mut encoded = Encoded::default();
         let feed = |script: &mut ScriptInput<'_>| {
             self.format(input, &self.reduce_input_separator, |lines| script.write(lines)).map(drop)
         };
         let take = |lines: &[u8]| {
             self.reduce_output.for_each(lines, |key, value| {
                 records += 1;
-                encoder.push(output, partition, key, value)
+                self.shuffle(output, partition, (key, value), &mut encoded)
             })
         };
         combiner.run(&self.scripts, unit, feed, take)?.report_to(unit)?;
@@ -126,14 +131,12 @@ impl Streaming {
             }
             lines.clear();
             for (offset, record) in block.records() {
-                match &self.offset_separator {
-                    Some(separator) => push_line(
-                        &mut lines,
-                        itoa::Buffer::new().format(offset).as_bytes(),
-                        separator,
-                        record,
-                    ),
-                    None => push_line(&mut lines, record, b"", b""),
+                if let Some(separator) = &self.offset_separator {
+                    lines.extend_from_slice(itoa::Buffer::new().format(offset).as_bytes());
+                    end_line(&mut lines, separator, record);
+                } else {
+                    lines.extend_from_slice(record);
+                    lines.push(b'\n');
                 }
             }
             script.write(&lines)?;
@@ -149,13 +152,7 @@ impl Streaming {
         part: &mut PartOutput<'_>,
         records: &mut u64,
     ) -> Result<()> {
-        part.append(|out| {
-            let Ok(()) = splitter.for_each(lines, |key, value| {
-                *records += 1;
-                push_line(out, key, &self.output_separator, value);
-                Ok::<(), std::convert::Infallible>(())
-            });
-        })
+        part.append(|out| *records += splitter.rejoin(lines, &self.output_separator, out))
     }
 
     /// Passes `input` to `write` as lines of key, separator and value. Returns the number of groups.
@@ -181,43 +178,18 @@ impl Streaming {
         Ok(groups)
     }
 
-    fn encoder(&self) -> Encoder<'_> {
-        Encoder { order: self.order.as_ref(), sort_key: Vec::new(), pair: Vec::new() }
-    }
-}
-
-/// Puts pairs into the shuffle. Under a comparator the shuffle's key is the encoded sort key, and
-/// its value is the pair: the key's length in four bytes, the key, and the value.
-struct Encoder<'a> {
-    order: Option<&'a KeyOrder>,
-    sort_key: Vec<u8>,
-    pair: Vec<u8>,
-}
-
-impl Encoder<'_> {
-    #[inline]
-    fn push(
-        &mut self,
+    /// Puts a pair into the shuffle. `encoded` is a buffer to reuse.
+    #[inline(always)]
+    fn shuffle(
+        &self,
         output: &mut ShuffleOutput<'_>,
         partition: u32,
-        key: &[u8],
-        value: &[u8],
+        (key, value): (&[u8], &[u8]),
+        encoded: &mut Encoded,
     ) -> Result<()> {
-        let Some(order) = self.order else { return output.push(partition, key, value) };
-        order.encode(key, &mut self.sort_key);
-        self.pair.clear();
-        self.pair.extend_from_slice(&(key.len() as u32).to_le_bytes());
-        self.pair.extend_from_slice(key);
-        self.pair.extend_from_slice(value);
-        output.push(partition, &self.sort_key, &self.pair)
-    }
-
-    #[inline]
-    fn split_pair(pair: &[u8]) -> Result<(&[u8], &[u8])> {
-        let split = pair
-            .split_first_chunk()
-            .and_then(|(length, rest)| rest.split_at_checked(u32::from_le_bytes(*length) as usize));
-        split.context("a scratch file holds a malformed pair")
+        let Some(order) = &self.order else { return output.push(partition, key, value) };
+        order.encode(key, value, encoded);
+        output.push(partition, &encoded.sort_key, &encoded.payload)
     }
 }
 
@@ -236,33 +208,27 @@ impl SortedLines {
         self.bytes.clear();
         self.groups = 0;
         while let Some(record) = merge.next_record()? {
-            let (mut key, mut value, mut repeats_key) =
-                (record.key, record.value, record.repeats_key);
-            if has_sort_keys {
-                (key, value) = Encoder::split_pair(record.value)?;
+            let start = self.bytes.len();
+            let (value, repeats_key) = if has_sort_keys {
+                let value = KeyOrder::decode(record.key, record.value, &mut self.bytes)?;
                 // Keys that merely tie are different groups.
-                repeats_key = repeats_key && *key == self.bytes[self.last_key.clone()];
-            }
-            self.last_key = self.bytes.len()..self.bytes.len() + key.len();
+                (
+                    value,
+                    record.repeats_key && self.bytes[start..] == self.bytes[self.last_key.clone()],
+                )
+            } else {
+                self.bytes.extend_from_slice(record.key);
+                (record.value, record.repeats_key)
+            };
+            self.last_key = start..self.bytes.len();
             if self.groups == 0 {
                 self.first_key = self.last_key.clone();
             }
             self.groups += u64::from(!repeats_key);
-            push_line(&mut self.bytes, key, separator, value);
+            end_line(&mut self.bytes, separator, value);
         }
         Ok(())
     }
-}
-
-#[inline]
-fn push_line(out: &mut Vec<u8>, key: &[u8], separator: &[u8], value: &[u8]) {
-    out.extend_from_slice(key);
-    match separator {
-        &[byte] => out.push(byte),
-        _ => out.extend_from_slice(separator),
-    }
-    out.extend_from_slice(value);
-    out.push(b'\n');
 }
 
 /// The size of `field` as Hadoop's `Text`, which is what `Map output bytes` adds up.

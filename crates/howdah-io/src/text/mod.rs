@@ -8,5 +8,5 @@ mod reader;
 
 pub use block::{Block, Delimiter};
 pub use buffer::{BlockBuffer, MAX_RECORD_BYTES};
-pub use pairs::PairSplitter;
+pub use pairs::{PairSplitter, end_line};
 pub use reader::TextReader;

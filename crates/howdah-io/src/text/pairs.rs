@@ -1,5 +1,8 @@
 //! Splits lines into keys and values, finding line ends and separators in one pass.
 
+use std::convert::Infallible;
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use wide::u8x16;
 
@@ -29,6 +32,43 @@ impl PairSplitter {
         &self,
         lines: &[u8],
         mut pair: impl FnMut(&[u8], &[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.scan(lines, |key, value| pair(&lines[key], &lines[value]))
+    }
+
+    /// Appends each line to `out` as key, `separator`, value and LF. Returns the number of lines.
+    pub fn rejoin(&self, lines: &[u8], separator: &[u8], out: &mut Vec<u8>) -> u64 {
+        let keeps_separator = separator == self.separator;
+        let mut count = 0;
+        // Lines that would come out as they went in are copied together.
+        let mut unchanged = 0..0;
+        let Ok(()) = self.scan(lines, |key, value| {
+            count += 1;
+            let is_unchanged =
+                keeps_separator && key.end < value.start && lines.get(value.end) == Some(&b'\n');
+            if !is_unchanged || key.start != unchanged.end {
+                out.extend_from_slice(
+                    &lines[std::mem::replace(&mut unchanged, key.start..key.start)],
+                );
+            }
+            if is_unchanged {
+                unchanged.end = value.end + 1;
+            } else {
+                out.extend_from_slice(&lines[key]);
+                end_line(out, separator, &lines[value]);
+            }
+            Ok::<(), Infallible>(())
+        });
+        out.extend_from_slice(&lines[unchanged]);
+        count
+    }
+
+    /// Calls `pair` with the places of each line's key and value.
+    #[inline(always)]
+    fn scan<E>(
+        &self,
+        lines: &[u8],
+        mut pair: impl FnMut(Range<usize>, Range<usize>) -> Result<(), E>,
     ) -> Result<(), E> {
         let separator = self.separator.as_slice();
         let (chunks, rest) = lines.as_chunks::<LANES>();
@@ -73,13 +113,24 @@ impl PairSplitter {
                     0 => (field_start - separator.len(), field_start),
                     _ => (end, end),
                 };
-                pair(&lines[line_start..key_end], &lines[value_start..end])?;
+                pair(line_start..key_end, value_start..end)?;
                 line_start = end + if lines[end..].starts_with(b"\r\n") { 2 } else { 1 };
                 key_fields_left = self.key_fields;
             }
         }
         Ok(())
     }
+}
+
+/// Completes a line whose key is already in `out`.
+#[inline(always)]
+pub fn end_line(out: &mut Vec<u8>, separator: &[u8], value: &[u8]) {
+    match separator {
+        &[byte] => out.push(byte),
+        _ => out.extend_from_slice(separator),
+    }
+    out.extend_from_slice(value);
+    out.push(b'\n');
 }
 
 /// Two masks over `chunk`: its line ends, and its other bytes that equal `wanted`.
@@ -122,10 +173,16 @@ mod tests {
                 pairs.push((key.to_vec(), value.to_vec()));
                 Ok::<(), ()>(())
             };
-            PairSplitter::new(separator.as_bytes(), key_fields)
-                .for_each(text.as_bytes(), collect)
-                .unwrap();
+            let splitter = PairSplitter::new(separator.as_bytes(), key_fields);
+            splitter.for_each(text.as_bytes(), collect).unwrap();
             assert_eq!(pairs, model(&text, separator, key_fields), "{text:?} {separator:?}");
+
+            let joint = random.choice([separator, "="]).unwrap().as_bytes();
+            let expected =
+                pairs.iter().flat_map(|(key, value)| [key, joint, value, b"\n"].concat());
+            let mut joined = Vec::new();
+            assert_eq!(splitter.rejoin(text.as_bytes(), joint, &mut joined), pairs.len() as u64);
+            assert_eq!(joined, expected.collect::<Vec<_>>(), "{text:?} {separator:?}");
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The inside of a task's process: runs the program on each unit of one assignment.
 
+mod directory;
 mod part_output;
 mod process;
 mod program;
@@ -15,6 +16,7 @@ use howdah_io::text::TextReader;
 use howdah_shuffle::{MergeBudget, Run, SortedInput};
 use serde::de::DeserializeOwned;
 
+use directory::UnitDirectories;
 pub use part_output::PartOutput;
 pub use program::{Output, Program, Unit};
 pub use shuffle_output::ShuffleOutput;
@@ -22,7 +24,7 @@ use shuffle_output::Sorter;
 
 use crate::attempt::{Assignment, Outcome, Report};
 use crate::work_dir::{self, AttemptDir, WorkDir};
-use crate::{Builtin, Plan, Sink, Source, side_files};
+use crate::{Builtin, Plan, Sink, Source};
 
 /// The first argument with which the driver starts its own binary as a task.
 pub const TASK_COMMAND: &str = "task";
@@ -68,10 +70,11 @@ impl<P: Program> Task<'_, P> {
             Sink::Parts { .. } => None,
         };
 
+        let mut directories = UnitDirectories::new(&self.plan.side_files, self.work);
         let mut report = Report::default();
         for index in self.assignment.units.clone() {
             started.write_all(b".")?;
-            let unit = self.begin_unit(&stage.source, index)?;
+            let unit = self.begin_unit(&stage.source, index, &mut directories)?;
             let runs = partitions.remove(&unit.number).unwrap_or_default();
             if let Some(sorter) = &mut sorter {
                 let mut output = ShuffleOutput::new(sorter, &self.plan.program, &unit);
@@ -86,7 +89,7 @@ impl<P: Program> Task<'_, P> {
                 self.process(&unit, runs, Output::Part(&mut output))?;
                 output.finish()?;
             }
-            self.end_unit(unit, &mut report)?;
+            end_unit(unit, &mut report)?;
         }
 
         if let Some(sorter) = sorter {
@@ -108,7 +111,12 @@ impl<P: Program> Task<'_, P> {
         Ok(by_partition(runs))
     }
 
-    fn begin_unit<'a>(&'a self, source: &'a Source, index: usize) -> Result<Unit<'a>> {
+    fn begin_unit<'a>(
+        &'a self,
+        source: &'a Source,
+        index: usize,
+        directories: &mut UnitDirectories<'_>,
+    ) -> Result<Unit<'a>> {
         let input = match source {
             Source::Text(text) => Some((&text.files[text.splits[index].file], &text.splits[index])),
             Source::Shuffle { .. } => None,
@@ -118,11 +126,7 @@ impl<P: Program> Task<'_, P> {
             job_id: &self.plan.id,
             number,
             input,
-            directory: side_files::link_into(
-                &self.plan.side_files,
-                self.work,
-                &self.attempt.unit(number),
-            )?,
+            directory: directories.next(self.attempt.unit(number))?,
             temporary_directory: self.attempt.temporary(),
             output_directory: self.assignment.output.child(number.to_string()),
             threads: self.assignment.threads,
@@ -151,18 +155,17 @@ impl<P: Program> Task<'_, P> {
         }
         Ok(())
     }
+}
 
-    fn end_unit(&self, unit: Unit<'_>, report: &mut Report) -> Result<()> {
-        // What cannot be removed now goes with the work directory.
-        let _ = work_dir::remove_tree(&self.attempt.unit(unit.number));
-        let own = std::mem::take(&mut *unit.report());
-        report.counters.absorb(&own.counters)?;
-        report.status = own.status.or(report.status.take());
-        if unit.output_directory.try_exists()? {
-            report.outputs.push(unit.output_directory);
-        }
-        Ok(())
+/// Adds what `unit` has counted, said and written to its task's `report`.
+fn end_unit(unit: Unit<'_>, report: &mut Report) -> Result<()> {
+    let own = std::mem::take(&mut *unit.report());
+    report.counters.absorb(&own.counters)?;
+    report.status = own.status.or(report.status.take());
+    if unit.output_directory.try_exists()? {
+        report.outputs.push(unit.output_directory);
     }
+    Ok(())
 }
 
 fn by_partition(runs: Vec<Run>) -> BTreeMap<u32, Vec<Run>> {

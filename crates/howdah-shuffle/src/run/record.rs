@@ -5,6 +5,7 @@ use std::ops::Range;
 use anyhow::{Result, anyhow};
 
 use crate::bytes::{PADDING, append};
+use crate::varints;
 
 /// A key and, right behind it, its value. Bytes of no meaning may follow.
 #[derive(Clone, Copy)]
@@ -18,17 +19,7 @@ pub(crate) struct Packed<'a> {
 #[inline(always)]
 pub(super) fn encode(out: &mut Vec<u8>, shared: usize, record: Packed<'_>) {
     let (rest, size) = (record.key_length - shared, record.value_length);
-    if (shared | rest | size) < 0x80 {
-        out.extend_from_slice(&[shared as u8, rest as u8, size as u8]);
-    } else {
-        for mut length in [shared, rest, size] {
-            while length >= 0x80 {
-                out.push(length as u8 | 0x80);
-                length >>= 7;
-            }
-            out.push(length as u8);
-        }
-    }
+    varints::push(out, [shared, rest, size]);
     append(out, &record.bytes[shared..], rest + size);
 }
 
@@ -58,16 +49,13 @@ impl Cursor {
     /// Moves to the next record, or returns false if `records` holds no more.
     #[inline(always)]
     pub(crate) fn advance(&mut self, records: &[u8]) -> Result<bool> {
-        let mut at = self.value.end;
-        let [shared, rest, size] = match records[at..] {
-            [] => return Ok(false),
-            [shared, rest, size, ..] if (shared | rest | size) < 0x80 => {
-                at += 3;
-                [shared, rest, size].map(usize::from)
-            }
-            _ => long_lengths(records, &mut at).ok_or_else(malformed)?,
-        };
-        if shared > self.key_length || rest + size > records.len() - at {
+        if self.value.end == records.len() {
+            return Ok(false);
+        }
+        let ([shared, rest, size], body) =
+            varints::take(&records[self.value.end..]).ok_or_else(malformed)?;
+        let at = records.len() - body.len();
+        if shared > self.key_length || rest + size > body.len() {
             return Err(malformed());
         }
         self.shared = shared;
@@ -76,9 +64,9 @@ impl Cursor {
             self.padded_key.resize(self.key_length + PADDING, 0);
         }
         let target = &mut self.padded_key[shared..];
-        match records[at..].first_chunk::<PADDING>() {
+        match body.first_chunk::<PADDING>() {
             Some(bytes) if rest <= PADDING => target[..PADDING].copy_from_slice(bytes),
-            _ => target[..rest].copy_from_slice(&records[at..at + rest]),
+            _ => target[..rest].copy_from_slice(&body[..rest]),
         }
         self.value = at + rest..at + rest + size;
         Ok(true)
@@ -111,12 +99,6 @@ impl Cursor {
     pub(crate) fn end(&self) -> usize {
         self.value.end
     }
-}
-
-fn long_lengths(records: &[u8], at: &mut usize) -> Option<[usize; 3]> {
-    let (lengths, rest) = postcard::take_from_bytes::<[u32; 3]>(&records[*at..]).ok()?;
-    *at = records.len() - rest.len();
-    Some(lengths.map(|length| length as usize))
 }
 
 #[cold]

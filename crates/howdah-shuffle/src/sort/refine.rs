@@ -6,13 +6,16 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::bytes::{common_prefix, leading_word};
+use crate::bytes::{common_prefix, leading_word, prefetch};
 
 /// The key bytes in a rank. The eighth byte says how many of them are real.
 const RANK_BYTES: usize = 7;
 
 /// The last byte of the rank of a key that has more bytes than the rank holds.
 const GOES_ON: u64 = RANK_BYTES as u64 + 1;
+
+/// How many entries ahead keys are asked for. After the first step they lie in random order.
+const PREFETCH_DISTANCE: usize = 16;
 
 /// Stands for a record while it is sorted.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -30,6 +33,12 @@ impl Entry {
     fn key_from<'a>(&self, records: &'a [u8], depth: usize) -> (&'a [u8], usize) {
         (&records[self.key_start as usize + depth..], self.key_length as usize - depth)
     }
+
+    #[inline(always)]
+    fn prefetch(&self, records: &[u8], depth: usize) {
+        prefetch(records, self.key_start as usize + depth);
+        prefetch(records, self.key_start as usize + depth + 31);
+    }
 }
 
 /// Sorts `entries` by their keys in `records`, which ends in padding.
@@ -38,8 +47,15 @@ pub(super) fn sort(entries: &mut [Entry], records: &[u8]) {
     // An explicit stack, because long keys can nest deeper than the thread's stack allows.
     let mut groups = vec![(entries, 0)];
     while let Some((group, depth)) = groups.pop() {
+        if let Some((next, depth)) = groups.last() {
+            next.iter().take(PREFETCH_DISTANCE).for_each(|entry| entry.prefetch(records, *depth));
+        }
         let depth = depth + shared_head(group, records, depth);
-        for entry in &mut *group {
+        for index in 0..group.len() {
+            if let Some(ahead) = group.get(index + PREFETCH_DISTANCE) {
+                ahead.prefetch(records, depth);
+            }
+            let entry = &mut group[index];
             let (bytes, left) = entry.key_from(records, depth);
             entry.rank = leading_word(bytes, left.min(RANK_BYTES)) | GOES_ON.min(left as u64);
         }
@@ -53,9 +69,12 @@ pub(super) fn sort(entries: &mut [Entry], records: &[u8]) {
 /// How many bytes after `depth` all keys of `group` have in common.
 fn shared_head(group: &[Entry], records: &[u8], depth: usize) -> usize {
     let (head, mut shared) = group[0].key_from(records, depth);
-    for entry in &group[1..] {
+    for (index, entry) in group.iter().enumerate().skip(1) {
         if shared == 0 {
             break;
+        }
+        if let Some(ahead) = group.get(index + PREFETCH_DISTANCE) {
+            ahead.prefetch(records, depth);
         }
         let (bytes, left) = entry.key_from(records, depth);
         shared = common_prefix(head, bytes, shared.min(left));

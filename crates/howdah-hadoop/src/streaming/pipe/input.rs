@@ -6,7 +6,6 @@ use std::process::ChildStdin;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
-use rustix::event::PollFlags;
 
 use super::watch::{self, Watch};
 
@@ -41,8 +40,8 @@ impl<'a> ScriptInput<'a> {
     ) -> Result<Self> {
         // A blocking write could not be called off while a stray child of the script held the pipe.
         rustix::io::ioctl_fionbio(&pipe, true)?;
-        let capacity = watch::enlarge(pipe.as_fd(), capacity);
-        Ok(Self { pipe: Some(pipe), capacity, watch: Watch::new(PollFlags::OUT), ending, on_stall })
+        let capacity = watch::enlarge(&pipe, capacity);
+        Ok(Self { pipe: Some(pipe), capacity, watch: Watch::for_writing(), ending, on_stall })
     }
 
     /// Writes all of `bytes`. It fails once the script has, so that the caller stops.
@@ -55,9 +54,7 @@ impl<'a> ScriptInput<'a> {
                 Ok(count) => bytes = &bytes[count..],
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
                     (self.on_stall)();
-                    self.watch.wait([Some(pipe.as_fd())])?;
-                    let unread = rustix::io::ioctl_fionread(pipe)?;
-                    self.watch.moved(1.0 - unread as f64 / self.capacity as f64);
+                    self.watch.wait([Some((pipe.as_fd(), self.capacity))])?;
                 }
                 Err(error) if error.kind() == ErrorKind::BrokenPipe => {
                     (self.on_stall)();

@@ -14,7 +14,6 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail};
 use howdah_io::text::{BlockBuffer, Delimiter};
 use howdah_runtime::{Unit, terminal};
-use rustix::event::PollFlags;
 use serde::{Deserialize, Serialize};
 
 use super::command::Launcher;
@@ -153,22 +152,20 @@ impl Run<'_> {
         let mut stdout = self.child.stdout.take().expect("stdout is a pipe");
         let mut stderr = self.child.stderr.take().expect("stderr is a pipe");
         let [mut output, mut errors] = [(); 2].map(|()| BlockBuffer::new(Delimiter::LineEnd, 0));
-        let capacity = watch::enlarge(stdout.as_fd(), pipe_bytes(self.unit));
-        let mut watch = Watch::new(PollFlags::IN);
+        let capacity = watch::enlarge(&stdout, pipe_bytes(self.unit));
+        let mut watch = Watch::for_reading();
         let mut last_look = Instant::now();
         let mut has_failed = false;
         while !(output.is_finished() && errors.is_finished()) {
             let open = [
-                (!output.is_finished()).then(|| stdout.as_fd()),
-                (!errors.is_finished()).then(|| stderr.as_fd()),
+                (!output.is_finished()).then(|| (stdout.as_fd(), capacity)),
+                (!errors.is_finished()).then(|| (stderr.as_fd(), USUAL_PIPE_BYTES)),
             ];
             let [has_output, has_errors] = watch.wait(open)?;
-            let mut share = 0.0;
             if has_output {
                 let lines = output
                     .read(&mut stdout)
                     .with_context(|| format!("the output of {}", self.script))?;
-                share += lines.bytes().len() as f64 / capacity as f64;
                 take(lines.bytes())?;
             }
             if has_errors {
@@ -176,9 +173,7 @@ impl Run<'_> {
                     .read(&mut stderr)
                     .with_context(|| format!("the stderr of {}", self.script))?;
                 lines.records().try_for_each(|(_, line)| self.take_message(line))?;
-                share += lines.bytes().len() as f64 / USUAL_PIPE_BYTES as f64;
             }
-            watch.moved(share);
             // A child of a failed script may hold the pipes open. It gets one more spell, no longer.
             if last_look.elapsed() >= PATIENCE {
                 if has_failed {
