@@ -100,29 +100,30 @@ pub(crate) fn all(cores: usize) -> Vec<Case> {
          -D mapreduce.job.output.key.comparator.class=org.apache.hadoop.mapred.lib.KeyFieldBasedComparator {cats}"
     );
 
-    let scripts_alone = Contender {
-        name: "scripts alone".to_owned(),
-        needs: &[],
-        steps: vec![
-            (r#"./mapper.py < "$IN" > /dev/null"#.to_owned(), 1.0 / cores as f64),
-            (
-                format!(
-                    r#"mkdir "$OUT" && ./mapper.py < "$IN" | {} > "$OUT/sorted""#,
-                    sort("4G", "")
-                ),
-                0.0,
-            ),
-            (r#"./reducer.py < "$OUT/sorted" > "$OUT/part-00000""#.to_owned(), 1.0),
-        ],
-        target: Some(Target::Within(15.0)),
-    };
-    let parallel = format!(
-        r#"parallel --pipepart -a "$IN" --block -1 ./mapper.py | {} | ./reducer.py"#,
-        sort("4G", "")
-    );
-    let parallel = Contender {
-        needs: &["parallel"],
-        ..Contender::pipeline("`parallel`, `sort`", &parallel, None)
+    let wordcount = |name, mapper: &str, reducer: &str| {
+        let sort = sort("4G", "");
+        let scripts_alone = Contender {
+            name: "scripts alone".to_owned(),
+            needs: &[],
+            steps: vec![
+                (format!(r#"{mapper} < "$IN" > /dev/null"#), 1.0 / cores as f64),
+                (format!(r#"mkdir "$OUT" && {mapper} < "$IN" | {sort} > "$OUT/sorted""#), 0.0),
+                (format!(r#"{reducer} < "$OUT/sorted" > "$OUT/part-00000""#), 1.0),
+            ],
+            target: Some(Target::Within(15.0)),
+        };
+        let parallel =
+            format!(r#"parallel --pipepart -a "$IN" --block -1 {mapper} | {sort} | {reducer}"#);
+        let parallel = Contender {
+            needs: &["parallel"],
+            ..Contender::pipeline("`parallel`, `sort`", &parallel, None)
+        };
+        Case::new(
+            name,
+            Input::Words,
+            &format!("-mapper {mapper} -reducer {reducer}"),
+            vec![scripts_alone, parallel],
+        )
     };
     let xargs = format!(r#"find "$IN" -type f | xargs -P{cores} -n1 cat | {}"#, sort("4G", ""));
     let xargs = Contender::pipeline("`xargs cat`, `sort`", &xargs, Some(Target::Faster(1.0)));
@@ -136,12 +137,8 @@ pub(crate) fn all(cores: usize) -> Vec<Case> {
             &by_count,
             sort_peer("4G", r"-t$'\t' -k2,2nr -k1,1", 4.0),
         ),
-        Case::new(
-            "wordcount",
-            Input::Words,
-            "-mapper ./mapper.py -reducer ./reducer.py",
-            vec![scripts_alone, parallel],
-        ),
+        wordcount("wordcount", "./plain_mapper.py", "./plain_reducer.py"),
+        wordcount("wordcount-tuned", "./mapper.py", "./reducer.py"),
         Case { repeats: 3, ..Case::new("small-files", Input::SmallFiles, cats, vec![xargs]) },
         Case {
             repeats: 5,

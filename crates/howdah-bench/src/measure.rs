@@ -15,7 +15,13 @@ const LONG_RUN: Duration = Duration::from_millis(300);
 
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(1);
 
-const SCRIPTS: [&str; 2] = ["mapper.py", "reducer.py"];
+/// Copied into the directory in which the contenders run.
+const SCRIPTS: [&str; 4] = [
+    "scripts/plain_mapper.py",
+    "scripts/plain_reducer.py",
+    "../../examples/wordcount/mapper.py",
+    "../../examples/wordcount/reducer.py",
+];
 
 pub(crate) struct Figures {
     /// The median of the timed runs.
@@ -33,9 +39,8 @@ pub(crate) struct Bench {
 impl Bench {
     pub(crate) fn new(directory: &Path, rest: Duration) -> Result<Self> {
         fs_err::create_dir_all(directory)?;
-        let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/wordcount");
-        for script in SCRIPTS {
-            fs_err::copy(example.join(script), directory.join(script))?;
+        for script in SCRIPTS.map(|script| Path::new(env!("CARGO_MANIFEST_DIR")).join(script)) {
+            fs_err::copy(&script, directory.join(script.file_name().unwrap_or_default()))?;
         }
         let howdah = std::env::current_exe()?.with_file_name("howdah");
         Ok(Self { directory: std::path::absolute(directory)?, howdah, rest })

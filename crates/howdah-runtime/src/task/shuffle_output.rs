@@ -124,7 +124,7 @@ impl<'a> ShuffleOutput<'a> {
     }
 
     /// Adds a record, to be ordered by the bytes of `key` within `partition`.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, partition: u32, key: &[u8], value: &[u8]) -> Result<()> {
         while !self.sorter.buffer.try_push(partition, key, value) {
             self.make_room(SortBuffer::capacity_for(key, value)?)?;

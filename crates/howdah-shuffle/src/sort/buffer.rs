@@ -73,7 +73,7 @@ impl SortBuffer {
     }
 
     /// Copies a record in, or returns false if there is no room for it.
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn try_push(&mut self, partition: u32, key: &[u8], value: &[u8]) -> bool {
         let size = HEADER_BYTES + key.len() + value.len();

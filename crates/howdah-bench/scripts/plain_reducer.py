@@ -1,0 +1,15 @@
+#!/usr/bin/env python3
+"""A word count's reducer as tutorials write it."""
+
+import sys
+
+current, total = None, 0
+for line in sys.stdin:
+    word, count = line.rstrip("\n").split("\t")
+    if word != current:
+        if current is not None:
+            print(f"{current}\t{total}")
+        current, total = word, 0
+    total += int(count)
+if current is not None:
+    print(f"{current}\t{total}")
