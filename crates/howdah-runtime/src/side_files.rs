@@ -28,7 +28,7 @@ pub(crate) fn copy_in(files: &[SideFile], work: &WorkDir) -> Result<()> {
     let copies = working_directory(files, &root);
     fs_err::create_dir_all(&copies)?;
     for file in files {
-        let copy = make_way(&copies, file)?;
+        let Some(copy) = make_way(&copies, file, files)? else { continue };
         let shipped = if file.unpack {
             unpack(&file.source, &copy)
         } else {
@@ -50,7 +50,9 @@ pub(crate) fn link_into(files: &[SideFile], work: &WorkDir, directory: &Path) ->
     let copies = working_directory(files, &work.side_files());
     fs_err::create_dir_all(directory)?;
     for file in files {
-        fs_err::os::unix::fs::symlink(copies.join(&file.name), make_way(directory, file)?)?;
+        if let Some(link) = make_way(directory, file, files)? {
+            fs_err::os::unix::fs::symlink(copies.join(&file.name), link)?;
+        }
     }
     Ok(())
 }
@@ -65,12 +67,16 @@ pub(crate) fn working_directory(files: &[SideFile], root: &Path) -> PathBuf {
 }
 
 /// Creates the directories that `file`'s name passes through, and returns its path.
-fn make_way(directory: &Path, file: &SideFile) -> Result<PathBuf> {
+///
+/// There is none if the file is there already by another spelling, as `a/../b` is by `b`.
+fn make_way(directory: &Path, file: &SideFile, files: &[SideFile]) -> Result<Option<PathBuf>> {
     let name = Path::new(&file.name);
     if let Some(parent) = name.parent().filter(|parent| !parent.as_os_str().is_empty()) {
         fs_err::create_dir_all(directory.join(parent))?;
     }
-    Ok(directory.join(name))
+    let path = directory.join(name);
+    let has_twin = files.iter().any(|other| other.source == file.source && other.name != file.name);
+    Ok((!(has_twin && path.exists())).then_some(path))
 }
 
 fn copy_tree(source: &Path, copy: &Path, work: &WorkDir) -> Result<()> {

@@ -44,8 +44,7 @@ impl<'a> TextReader<'a> {
 
     /// The next block, which may be empty, or `None` after the last.
     pub fn next_block(&mut self) -> Result<Option<Block<'_>>> {
-        // A file of no bytes holds no records, whatever its name promises.
-        if self.buffer.is_finished() || self.stored_bytes == 0 {
+        if self.buffer.is_finished() {
             return Ok(None);
         }
         let describe = || format!("cannot read input {}", self.input.location);

@@ -1,0 +1,136 @@
+//! A job that goes wrong says why in a few lines, at once, and leaves nothing running.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::sandbox::{Sandbox, eventually};
+
+/// Whether the process whose id a script wrote to `name` has ended.
+fn has_ended(sandbox: &Sandbox, name: &str) -> bool {
+    let state = std::fs::read_to_string(format!("/proc/{}/stat", sandbox.read(name).trim()));
+    state.ok().is_none_or(|state| state.contains(") Z "))
+}
+
+#[test]
+fn the_report_has_the_command_status_input_and_tail() {
+    let script = "echo reporter:status:halfway >&2; seq 1000 >&2; echo the real cause >&2; exit 3";
+    let sandbox = Sandbox::with(&[("books/emma.txt", "a\n"), ("m.sh", script)]);
+    let texts = [
+        "the mapper `m.sh now` exited with status 3",
+        "input: books/emma.txt",
+        "halfway",
+        "| the real cause",
+    ];
+    let run = sandbox.run("-input books -mapper 'm.sh now' -output out").failed(1, &texts);
+    assert!(run.stderr.lines().count() < 30 && run.stderr.ends_with("Streaming Command Failed!\n"));
+    assert_eq!(run.counter("Job Counters ", "Failed map tasks"), Some(1));
+    assert_eq!(run.counter("Job Counters ", "Launched map tasks"), Some(1));
+}
+
+#[test]
+fn combiners_and_reducers_are_named_too() {
+    let sandbox = Sandbox::with(&[("in", &"a\tb\n".repeat(500_000))]);
+    sandbox
+        .run("-input in -mapper cat -combiner false -output out")
+        .failed(1, &["the combiner `false`"]);
+    let run = sandbox
+        .run("-input in -mapper cat -reducer false -output out")
+        .failed(1, &["the reducer `false`", "partition 0"]);
+    assert_eq!(run.counter("Job Counters ", "Failed reduce tasks"), Some(1));
+}
+
+#[test]
+fn one_failure_ends_the_other_tasks_and_the_scripts_children() {
+    let script = r#"read role
+        sleep 1000 <&0 & echo $! > "$HERE/$role.pid"
+        if [ $role = slow ]; then wait; fi
+        until [ -s "$HERE/slow.pid" ]; do sleep 0.01; done; exit 1"#;
+    let sandbox = Sandbox::with(&[("m.sh", script), ("in/a", "slow\n")]);
+    sandbox.write("in/b", format!("bad\n{}", "more than a pipe holds\n".repeat(100_000)));
+    sandbox
+        .run("-input in -mapper m.sh -cmdenv HERE=$PWD -output out --jobs 2")
+        .failed(1, &["in/b"]);
+    eventually(|| has_ended(&sandbox, "slow.pid") && has_ended(&sandbox, "bad.pid"));
+}
+
+#[test]
+fn a_signal_to_the_driver_ends_everything() {
+    for signal in [Signal::INT, Signal::TERM, Signal::KILL] {
+        let sandbox =
+            Sandbox::with(&[("in", "a\n"), ("m.sh", r#"echo $$ > "$HERE/pid"; exec sleep 1000"#)]);
+        let mut command = sandbox.command("-input in -mapper m.sh -cmdenv HERE=$PWD -output out");
+        let mut driver = command.stderr(Stdio::null()).spawn().unwrap();
+        eventually(|| sandbox.path("pid").metadata().is_ok_and(|file| file.len() > 0));
+        kill_process(Pid::from_child(&driver), signal).unwrap();
+        assert_eq!(driver.wait().unwrap().signal(), Some(signal.as_raw()));
+        eventually(|| has_ended(&sandbox, "pid"));
+        assert!(!sandbox.path("out").exists());
+        if signal != Signal::KILL {
+            sandbox.assert_tidy();
+        }
+    }
+}
+
+#[test]
+fn a_task_that_is_killed_fails_the_job() {
+    let sandbox = Sandbox::with(&[("in", "a\n"), ("m.sh", "kill -9 $PPID; sleep 1000")]);
+    sandbox.run("-input in -mapper m.sh -output out").failed(1, &["SIGKILL"]);
+}
+
+#[test]
+fn hints_say_what_to_do() {
+    let sandbox = Sandbox::with(&[
+        ("in", "a\n"),
+        ("table.txt", ""),
+        ("m.sh", "cat table.txt"),
+        ("helper.py", ""),
+    ]);
+    for (mapper, hint) in [
+        ("m.sh", "add `-files table.txt`"),
+        (r#"python3 -c "import helper""#, "add `-files helper.py`"),
+        ("grep z", "stream.non.zero.exit.is.failure=false"),
+        ("cat | sort", "no shell"),
+    ] {
+        sandbox.run(&format!("-input in -output out -mapper '{mapper}'")).failed(1, &[hint]);
+    }
+    assert_eq!(
+        sandbox.result_of("-input in -mapper 'grep z' -D stream.non.zero.exit.is.failure=false"),
+        ""
+    );
+}
+
+#[test]
+fn bad_settings_are_refused_by_name_before_any_script_runs() {
+    let sandbox = Sandbox::with(&[("in", "a\n"), ("bad.xml", "<configuration>")]);
+    let mapper = format!("'touch {}'", sandbox.path("ran").display());
+    for (arguments, text) in [
+        ("-reducer nosuch.py", "nosuch.py is not a file here"),
+        ("-reducer ' '", "is empty"),
+        ("-reducer aggregate", "not supported"),
+        ("-numReduceTasks -1", "-numReduceTasks must be a whole number"),
+        ("-D mapred.reduce.tasks=many", "mapreduce.job.reduces must be a whole number"),
+        ("--memory 256", "--memory"),
+        ("--jobs 0", "--jobs"),
+        ("--work-dir in", "--work-dir"),
+        ("-files gone.txt", "-files gone.txt"),
+        ("-files in#../up", "inside the task's directory"),
+        ("-archives in", "must end in .zip"),
+        ("-conf bad.xml", "bad.xml is not well-formed"),
+        ("-cmdenv NAME", "-cmdenv needs NAME=VALUE"),
+        ("-fs hdfs://namenode", "-fs file:///"),
+        ("-partitioner com.example.Mine", "com.example.Mine"),
+        ("-inputformat SequenceFileInputFormat", "SequenceFileInputFormat"),
+        ("-io typedbytes", "typedbytes"),
+        ("-D mapred.output.compress=true", "compressed output"),
+        (
+            "-partitioner KeyFieldBasedPartitioner -D mapred.text.key.partitioner.options=-kx",
+            "`-kx`",
+        ),
+    ] {
+        let run = sandbox.run(&format!("-input in -output out -mapper {mapper} {arguments}"));
+        run.failed(1, &[text, "Streaming Command Failed!"]);
+        assert_eq!(sandbox.list("."), ["bad.xml", "in"], "{arguments}");
+    }
+}

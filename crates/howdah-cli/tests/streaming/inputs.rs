@@ -1,0 +1,87 @@
+//! Which files are read, in which order, and what is refused.
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use crate::sandbox::Sandbox;
+
+pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn values_come_by_argument_then_name_then_position() {
+    let sandbox = Sandbox::with(&[
+        ("z", "k\t1\n"),
+        ("d/a", "k\t2\n"),
+        ("d/b", "k\t3\nk\t4\nk\t5\n"),
+        ("a", "k\t6\n"),
+    ]);
+    let result = sandbox.result_of("-input z -input d,a -mapper cat -D fs.local.block.size=4");
+    assert_eq!(result, "k\t1\nk\t2\nk\t3\nk\t4\nk\t5\nk\t6\n");
+}
+
+#[test]
+fn the_job_may_ask_for_more_maps() {
+    let sandbox = Sandbox::with(&[("in", &"123456789\n".repeat(30))]);
+    assert_eq!(sandbox.result_of("-input in -mapper 'wc -l'"), "30\t\n");
+    assert_eq!(
+        sandbox.result_of("-input in -mapper 'wc -l' -D mapred.map.tasks=3"),
+        "10\t\n11\t\n9\t\n"
+    );
+}
+
+#[test]
+fn odd_names_are_read() {
+    let sandbox = Sandbox::with(&[("data[1].txt", "a\n"), ("d/{", "b\n")]);
+    sandbox.write(OsStr::from_bytes(b"d/caf\xe9"), "c\n");
+    sandbox.write("d/e.GZ", gzip(b"d\n"));
+    let result = sandbox.result_of("-input 'data[1].txt' -input file://$PWD/d/'*' -mapper cat");
+    assert_eq!(result, "a\t\nb\t\nc\t\nd\t\n");
+}
+
+#[test]
+fn what_cannot_be_read_has_hadoops_status() {
+    let sandbox = Sandbox::with(&[("d/sub/a", ""), ("a.bz2", "")]);
+    for (input, text) in [
+        ("gone", "input gone: no such file"),
+        ("'*.csv'", "no file matches"),
+        ("d", "input.dir.recursive=true"),
+        ("/dev/null", "a pipe or a device"),
+        ("a.bz2", ".bz2 files are not supported"),
+    ] {
+        sandbox.run(&format!("-input {input} -mapper cat -output out")).failed(5, &[text]);
+    }
+}
+
+#[test]
+fn damage_is_found_even_if_the_mapper_stops_early() {
+    let sandbox = Sandbox::new();
+    let whole = gzip("a line\n".repeat(500_000).as_bytes());
+    sandbox.write("cut.gz", &whole[..whole.len() - 3]);
+    sandbox.write("empty.gz", "");
+    sandbox.write("whole.gz", &whole);
+    for mapper in ["cat", "head -n 1", r#"sh -c "cat; exit 1""#] {
+        for input in ["cut.gz", "empty.gz"] {
+            let run = sandbox.run(&format!("-input {input} -mapper '{mapper}' -output out"));
+            run.failed(1, &[&format!("cannot read input {input}")]);
+        }
+    }
+    let run = sandbox.run("-input whole.gz -mapper 'head -n 1' -output out").succeeded();
+    assert_eq!(run.framework("Map input records"), 500_000);
+}
+
+#[test]
+fn utf16_is_refused_rather_than_misread() {
+    let sandbox = Sandbox::new();
+    sandbox.write("export.txt", b"\xff\xfea\0\r\0\n\0");
+    sandbox
+        .run("-input export.txt -mapper cat -output out")
+        .failed(1, &["export.txt", "UTF-16", "iconv"]);
+}

@@ -1,0 +1,83 @@
+//! What a script sees of its task, and that no way of using its pipes can hang the job.
+
+use std::collections::BTreeSet;
+
+use crate::sandbox::Sandbox;
+
+#[test]
+fn packing_is_invisible_to_scripts() {
+    let script = r#"printf '%s\t%s %s\n' "$(pwd)" $PPID "$(echo $(ls -A) $(cat table))"
+        case $(cat) in litter) touch litter;; swap) rm table; ln -s m.sh table;; lock) mkdir -m 0 locked;; esac"#;
+    let sandbox = Sandbox::with(&[("m.sh", script), ("table", "T")]);
+    for index in 0..60 {
+        sandbox.write(format!("in/{index:02}"), ["", "litter", "", "swap", "lock"][index % 5]);
+    }
+    let result = sandbox.result_of("-input in -mapper m.sh -files table --jobs 2");
+    let rows: Vec<_> = result.lines().map(|line| line.split_once('\t').unwrap()).collect();
+    let (parents, seen): (BTreeSet<_>, BTreeSet<_>) =
+        rows.iter().map(|row| row.1.split_once(' ').unwrap()).unzip();
+    assert_eq!(rows.iter().map(|row| row.0).collect::<BTreeSet<_>>().len(), 60);
+    assert_eq!(seen, BTreeSet::from(["m.sh table T"]));
+    assert!((2..20).contains(&parents.len()));
+}
+
+#[test]
+fn pythonunbuffered_is_dropped_unless_asked_for() {
+    let sandbox =
+        Sandbox::with(&[("in", ""), ("m.sh", "echo ${PYTHONUNBUFFERED-unset} $INHERITED")]);
+    for (option, expected) in [("", "unset yes\t\n"), ("-cmdenv PYTHONUNBUFFERED=2", "2 yes\t\n")] {
+        let mut command =
+            sandbox.command(&format!("-input in -mapper m.sh -output out --overwrite {option}"));
+        sandbox.finish(command.env("PYTHONUNBUFFERED", "1").env("INHERITED", "yes")).succeeded();
+        assert_eq!(sandbox.read("out/part-00000"), expected);
+    }
+}
+
+#[test]
+fn values_may_refer_to_the_task() {
+    let sandbox = Sandbox::with(&[
+        ("a", "xx"),
+        ("b", "x"),
+        ("m.sh", "echo $seed $PART $map_input_length $mapred_task_is_map"),
+    ]);
+    let job = "-input a,b -mapper m.sh -D 'seed=s${mapred.task.partition}' -cmdenv 'PART=${seed}!'";
+    assert_eq!(sandbox.result_of(job), "s0 s0! 2 true\t\ns1 s1! 1 true\t\n");
+}
+
+#[test]
+fn long_properties_can_be_cut() {
+    let sandbox = Sandbox::with(&[("in", ""), ("m.sh", "echo $motto")]);
+    assert_eq!(
+        sandbox.result_of(
+            "-input in -mapper m.sh -D motto=élan-vital -D stream.jobconf.truncate.limit=4"
+        ),
+        "élan\t\n"
+    );
+}
+
+#[test]
+fn any_order_of_reading_and_writing_works() {
+    let sandbox = Sandbox::with(&[("in", &"a line of input\n".repeat(200_000))]);
+    for (script, lines) in [
+        ("true", 0),
+        ("seq 300000", 300_000),
+        ("seq 300000; cat", 500_000),
+        ("seq 300000 >&2; cat", 200_000),
+        ("exec >&- 2>&-; cat > /dev/null", 0),
+        ("exec <&-; seq 300000", 300_000),
+        ("exec > >(sleep 0.2; sort); cat", 200_000),
+    ] {
+        sandbox.write("s.sh", script);
+        for roles in [
+            "-mapper 'bash s.sh'",
+            "-mapper cat -reducer 'bash s.sh'",
+            "-mapper cat -combiner 'bash s.sh'",
+        ] {
+            assert_eq!(
+                sandbox.result_of(&format!("-input in {roles}")).lines().count(),
+                lines,
+                "{script} {roles}"
+            );
+        }
+    }
+}
