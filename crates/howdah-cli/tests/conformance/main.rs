@@ -74,7 +74,7 @@ fn check(folder: &Path) {
         std::os::unix::fs::symlink(target, sandbox.path(name)).unwrap();
     }
 
-    let run = sandbox.run_words(&case.args);
+    let run = sandbox.finish(sandbox.command(r#""$@""#).arg("howdah").args(&case.args));
     let context =
         format!("{}\n{}\n{}", case.about, case.hadoop_differs.as_deref().unwrap_or(""), run.stderr);
     assert_eq!(run.code == 0, case.exit == 0, "{context}");

@@ -1,7 +1,6 @@
 //! A temporary directory in which to run the real `howdah`.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -85,10 +84,6 @@ impl Sandbox {
         self.finish(&mut self.command(arguments))
     }
 
-    pub(crate) fn run_words(&self, words: &[impl AsRef<OsStr>]) -> Run {
-        self.finish(self.command(r#""$@""#).arg("howdah").args(words))
-    }
-
     /// Runs `command`, and checks that it leaves nothing of its own behind, however it ends.
     pub(crate) fn finish(&self, command: &mut Command) -> Run {
         let output = command.output().unwrap();
@@ -134,7 +129,7 @@ impl Run {
         for line in block.lines().map_while(|line| line.strip_prefix('\t')) {
             match line.strip_prefix('\t').and_then(|counter| counter.rsplit_once('=')) {
                 Some((name, value)) => {
-                    drop(counters.insert((open_group, name), value.parse().unwrap()))
+                    counters.insert((open_group, name), value.parse().unwrap());
                 }
                 None => open_group = line,
             }

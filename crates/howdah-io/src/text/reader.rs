@@ -77,8 +77,10 @@ mod tests {
     use crate::codec::Codec;
     use crate::split::{self, SplitSizing};
 
+    type Records = Vec<(u64, Vec<u8>)>;
+
     /// The records of each split of a file that holds `text`.
-    fn read(text: &[u8], delimiter: &Delimiter, size: u64) -> Vec<(Split, Vec<(u64, Vec<u8>)>)> {
+    fn read(text: &[u8], delimiter: &Delimiter, size: u64) -> Vec<(Split, Records)> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
         let location = Location::new(&file).unwrap();
@@ -97,7 +99,7 @@ mod tests {
     }
 
     /// Cuts `text` a byte at a time, at the first of `marks` that fits.
-    fn model(text: &[u8], marks: &[&str]) -> Vec<(u64, Vec<u8>)> {
+    fn model(text: &[u8], marks: &[&str]) -> Records {
         let (mut records, mut start, mut at) = (Vec::new(), 0, 0);
         while at < text.len() {
             if let Some(mark) = marks.iter().find(|mark| text[at..].starts_with(mark.as_bytes())) {
