@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use howdah_hadoop::streaming::{self, CommandLine, PathRefusal, Submission};
-use howdah_runtime::{Builtin, Interrupted, Progress, terminal};
+use howdah_runtime::{Builtin, Interrupted, Tally, terminal};
 
 /// Hadoop's exit status for missing input and for existing output.
 const BAD_PATH: u8 = 5;
@@ -33,9 +33,12 @@ fn run(arguments: &[OsString]) -> Result<()> {
     let Submission { job, resources, scratch, notes } = Submission::new(&line)?;
     notes.iter().for_each(terminal::print);
 
-    let mut progress = Progress::default();
-    let result = job.run(resources, &scratch, &mut progress);
-    let Progress { counters, status } = progress;
+    let mut tally = Tally::default();
+    let result = job.run(resources, &scratch, &mut tally);
+    let Tally { counters, status, warnings } = tally;
+    for warning in warnings {
+        terminal::print(format_args!("warning: {warning}"));
+    }
     if result.is_ok() {
         terminal::print(format_args!(
             "Job {} completed successfully in {:.2} s",

@@ -75,7 +75,10 @@ impl<'a> Listing<'a> {
             Ok(target) => format!("input {location} is a broken link to {}", target.display()),
             Err(_) => format!("input {location}"),
         })?;
-        if metadata.is_file() {
+        // These names would mean something else in each task.
+        let is_own_stream =
+            ["/dev/stdin", "/dev/fd", "/proc/self"].iter().any(|own| location.starts_with(own));
+        if metadata.is_file() && !is_own_stream {
             let codec = Codec::of(&location).with_context(|| format!("input {location}"))?;
             self.files.push(InputFile { location, length: metadata.len(), codec });
         } else if !metadata.is_dir() {

@@ -59,7 +59,7 @@ builtin_counters! {
         PeakReduceMemory: "Peak Reduce Physical memory (bytes)",
     }
     "Howdah" {
-        EarlySpills: "Spills of a full buffer",
+        FullBufferSpills: "Spills of a full buffer",
         ExtraMergePasses: "Extra merge passes",
     }
     "File Input Format Counters " {

@@ -12,7 +12,8 @@ mod task;
 pub mod terminal;
 mod work_dir;
 
+pub use attempt::Tally;
 pub use counters::{Builtin, Counters, UserCounters};
-pub use driver::{Interrupted, Job, Progress, Resources};
+pub use driver::{Interrupted, Job, Resources};
 pub use plan::{Destination, Plan, SideFile, Sink, Source, Stage, TextSource};
 pub use task::{Output, PartOutput, Program, ShuffleOutput, TASK_COMMAND, Unit, run_task};

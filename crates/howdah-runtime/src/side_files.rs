@@ -1,4 +1,4 @@
-//! Ships side files: one read-only copy for the job, and links to it from each unit's directory.
+//! Ships side files: one read-only copy for the job, from which each unit's directory is filled.
 //!
 //! The copies are laid out just as a unit sees them. A script that follows its own link, as Python
 //! does to find modules, therefore has the same neighbours there.
@@ -7,6 +7,7 @@ use std::fs::Permissions;
 use std::io::BufReader;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use flate2::bufread::MultiGzDecoder;
@@ -18,6 +19,9 @@ use crate::work_dir::WorkDir;
 
 /// Every copy can be run, as on YARN, so that nobody needs to set a run bit.
 const READ_AND_RUN: u32 = 0o500;
+
+/// Modes do not hold root back, so each unit gets its own copy of a file where that is cheap.
+const OWN_COPY_BYTES: u64 = 1 << 20;
 
 /// The name of each level between a unit's root and its working directory.
 const LEVEL: &str = "howdah-task";
@@ -45,13 +49,22 @@ pub(crate) fn copy_in(files: &[SideFile], work: &WorkDir) -> Result<()> {
     Ok(())
 }
 
-/// Creates the [working directory](working_directory) `directory`, with a link for each of `files`.
-pub(crate) fn link_into(files: &[SideFile], work: &WorkDir, directory: &Path) -> Result<()> {
+/// Creates the [working directory](working_directory) `directory`, with each of `files` in it.
+pub(crate) fn place_in(files: &[SideFile], work: &WorkDir, directory: &Path) -> Result<()> {
     let copies = working_directory(files, &work.side_files());
     fs_err::create_dir_all(directory)?;
     for file in files {
-        if let Some(link) = make_way(directory, file, files)? {
-            fs_err::os::unix::fs::symlink(copies.join(&file.name), link)?;
+        let Some(place) = make_way(directory, file, files)? else { continue };
+        let shared = copies.join(&file.name);
+        let metadata = fs_err::metadata(&shared)?;
+        if metadata.is_file() && metadata.len() <= OWN_COPY_BYTES {
+            fs_err::copy(shared, &place)?;
+            // An earlier time, so that even a write within this tick of the clock would change it.
+            File::open(place)?
+                .file()
+                .set_modified(metadata.modified()? - Duration::from_secs(60))?;
+        } else {
+            fs_err::os::unix::fs::symlink(shared, place)?;
         }
     }
     Ok(())
@@ -62,7 +75,7 @@ pub(crate) fn working_directory(files: &[SideFile], root: &Path) -> PathBuf {
     let ups = |file: &SideFile| {
         Path::new(&file.name).components().filter(|part| *part == Component::ParentDir).count()
     };
-    let levels = files.iter().map(ups).max().unwrap_or(0);
+    let levels = files.iter().map(ups).fold(1, usize::max);
     (0..levels).fold(root.to_owned(), |directory, _| directory.join(LEVEL))
 }
 

@@ -9,8 +9,7 @@
 //!         started       a byte for each unit begun
 //!         runs          its share of the shuffle
 //!         outcome       for the driver
-//!         tmp/          TMPDIR of user code
-//!         7/            the working directory of unit 7, while it runs
+//!         7/            the working and temporary directories of unit 7, while it runs
 //! ```
 
 use std::fs::Permissions;
@@ -60,10 +59,6 @@ impl AttemptDir {
 
     pub(crate) fn outcome(&self) -> Location {
         self.0.child("outcome")
-    }
-
-    pub(crate) fn temporary(&self) -> Location {
-        self.0.child("tmp")
     }
 
     pub(crate) fn unit(&self, number: u32) -> Location {

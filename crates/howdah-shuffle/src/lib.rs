@@ -1,7 +1,7 @@
 //! The shuffle: a stable external sort of records whose keys compare as bytes.
 //!
 //! ```text
-//! records ─► SortBuffer ─► RunWriter ─► run file ─► Runs ─► SortedInput ─► slices, in key order
+//! records ─► SortBuffer ─► RunWriter ─► RunFile ─► Runs ─► SortedInput ─► slices, in key order
 //! ```
 //!
 //! Records with equal keys come out in the order in which they went in, whatever the sizes of the
@@ -15,5 +15,5 @@ mod sort;
 pub mod varints;
 
 pub use merge::{Merge, MergeBudget, MergeCost, Record, SortedInput};
-pub use run::{Run, RunWriter, read_runs};
+pub use run::{Run, RunFile, RunWriter, partitions};
 pub use sort::SortBuffer;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use howdah_shuffle::{MergeBudget, RunWriter, SortBuffer, SortedInput, read_runs};
+use howdah_shuffle::{MergeBudget, Run, RunFile, RunWriter, SortBuffer, SortedInput, partitions};
 
 type Pair = (Vec<u8>, Vec<u8>);
 
@@ -38,8 +38,12 @@ fn write(path: &Path, records: &[(u32, Pair)], capacity: usize) {
     writer.finish().unwrap();
 }
 
+fn runs_of(path: &Path, partition: u32) -> Result<Vec<Run>> {
+    Ok(partitions(&[RunFile::open(path)?], partition..partition + 1).next().unwrap()?.1)
+}
+
 fn read(path: &Path, partition: u32, budget: MergeBudget) -> Result<(Vec<Pair>, u64)> {
-    let runs = read_runs(path, partition..partition + 1)?;
+    let runs = runs_of(path, partition)?;
     let (input, cost) = SortedInput::new(runs, budget, path.parent().unwrap())?;
     let mut all = Vec::new();
     input.for_each_slice(
@@ -126,8 +130,7 @@ fn an_error_stops_every_thread() {
     let path = scratch.path().join("runs");
     write(&path, &numbered(200_000), 4 << 20);
     let budget = MergeBudget { memory: 64 << 20, threads: 4 };
-    let (input, _) =
-        SortedInput::new(read_runs(&path, 0..1).unwrap(), budget, scratch.path()).unwrap();
+    let (input, _) = SortedInput::new(runs_of(&path, 0).unwrap(), budget, scratch.path()).unwrap();
     let mut consumed = 0;
     let consume = |_: &mut ()| {
         consumed += 1;
@@ -136,4 +139,30 @@ fn an_error_stops_every_thread() {
     };
     let error = input.for_each_slice(|_, _| Ok(()), consume).unwrap_err();
     assert_eq!((error.to_string().as_str(), consumed), ("the third slice", 3));
+}
+
+#[test]
+fn hundreds_of_partitions_each_get_their_own_runs() {
+    let scratch = tempfile::tempdir().unwrap();
+    let path = scratch.path().join("runs");
+    let records: Vec<_> =
+        numbered(5000).into_iter().zip(0..).map(|((_, pair), n)| (n * 2 % 700, pair)).collect();
+    write(&path, &records, 100 << 10);
+    let budget = MergeBudget { memory: 64 << 20, threads: 1 };
+    let files = [RunFile::open(&path).unwrap(), RunFile::open(&path).unwrap()];
+    let counts = partitions(&files, 3..900).map(|loaded| {
+        let (partition, runs) = loaded.unwrap();
+        (partition, SortedInput::new(runs, budget, scratch.path()).unwrap().0.records() as usize)
+    });
+    let in_both = |partition| 2 * records.iter().filter(|record| record.0 == partition).count();
+    assert!(counts.eq((3..900).map(|partition| (partition, in_both(partition)))));
+}
+
+#[test]
+fn the_index_does_not_repeat_long_keys() {
+    let scratch = tempfile::tempdir().unwrap();
+    let path = scratch.path().join("runs");
+    let records: Vec<_> = (0..20).map(|byte| (0, (vec![byte; 100_000], Vec::new()))).collect();
+    write(&path, &records, 16 << 20);
+    assert!(path.metadata().unwrap().len() < 2_001_000);
 }

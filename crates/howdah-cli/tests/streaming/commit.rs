@@ -129,3 +129,11 @@ fn the_success_marker_can_be_turned_off() {
         .succeeded();
     assert_eq!(sandbox.list("out"), ["part-00000"]);
 }
+
+#[test]
+fn the_success_marker_is_never_written_through_a_link() {
+    let script = r#"ln -s "$HERE/mine" "${mapreduce_task_output_dir#file:}/_SUCCESS""#;
+    let sandbox = Sandbox::with(&[("in", ""), ("mine", "kept"), ("m.sh", script)]);
+    sandbox.run("-input in -mapper m.sh -cmdenv HERE=$PWD -reducer NONE -output out").succeeded();
+    assert_eq!(sandbox.read("mine"), "kept");
+}

@@ -57,10 +57,12 @@ fn one_failure_ends_the_other_tasks_and_the_scripts_children() {
 
 #[test]
 fn a_signal_to_the_driver_ends_everything() {
-    for signal in [Signal::INT, Signal::TERM, Signal::KILL] {
+    for signal in [Signal::INT, Signal::TERM, Signal::HUP, Signal::KILL] {
         let sandbox =
             Sandbox::with(&[("in", "a\n"), ("m.sh", r#"echo $$ > "$HERE/pid"; exec sleep 1000"#)]);
-        let mut command = sandbox.command("-input in -mapper m.sh -cmdenv HERE=$PWD -output out");
+        let job = "streaming -input in -mapper m.sh -cmdenv HERE=$PWD -output out";
+        // The tests themselves may be running under `nohup`.
+        let mut command = sandbox.shell(&format!("exec env --default-signal=HUP $HOWDAH {job}"));
         let mut driver = command.stderr(Stdio::null()).spawn().unwrap();
         eventually(|| sandbox.path("pid").metadata().is_ok_and(|file| file.len() > 0));
         kill_process(Pid::from_child(&driver), signal).unwrap();
@@ -108,6 +110,8 @@ fn bad_settings_are_refused_by_name_before_any_script_runs() {
     for (arguments, text) in [
         ("-reducer nosuch.py", "nosuch.py is not a file here"),
         ("-reducer ' '", "is empty"),
+        ("-files . -reducer job/typo.py", "has no file typo.py"),
+        ("--work-dir out/tmp", "inside the output"),
         ("-reducer aggregate", "not supported"),
         ("-numReduceTasks -1", "-numReduceTasks must be a whole number"),
         ("-D mapred.reduce.tasks=many", "mapreduce.job.reduces must be a whole number"),
@@ -133,4 +137,40 @@ fn bad_settings_are_refused_by_name_before_any_script_runs() {
         run.failed(1, &[text, "Streaming Command Failed!"]);
         assert_eq!(sandbox.list("."), ["bad.xml", "in"], "{arguments}");
     }
+}
+
+#[test]
+fn nohup_keeps_a_job_alive() {
+    let script = "kill -HUP $(cut -d' ' -f4 /proc/$PPID/stat); sleep 0.1";
+    let sandbox = Sandbox::with(&[("in", ""), ("m.sh", script)]);
+    sandbox
+        .finish(&mut sandbox.shell("nohup $HOWDAH streaming -input in -mapper m.sh -output out"))
+        .succeeded();
+}
+
+#[test]
+fn hints_name_the_python_module_that_is_missing() {
+    let sandbox = Sandbox::with(&[
+        ("in", ""),
+        ("package.py", "from lib.util import X"),
+        ("lib/util.py", "X = 1"),
+        ("../src/m.py", "import helper"),
+        ("../src/helper.py", ""),
+        ("helper.py", ""),
+    ]);
+    for (script, missing) in [("package.py", "lib"), ("../src/m.py", "../src/helper.py")] {
+        let job = format!("-input in -mapper 'python3 {script}'");
+        sandbox.run(&format!("{job} -output x")).failed(1, &[&format!("add `-files {missing}`")]);
+        assert_eq!(sandbox.result_of(&format!("{job} -files {missing}")), "");
+    }
+    sandbox.run("-input in -mapper package.py -output x").failed(1, &["#!/usr/bin/env python3"]);
+}
+
+#[test]
+fn a_long_stack_trace_does_not_bury_its_message() {
+    let script = "echo 'Error: the cause' >&2; seq -f '    at frame%g' 50 >&2; exit 1";
+    let sandbox = Sandbox::with(&[("in", ""), ("m.sh", script)]);
+    sandbox
+        .run("-input in -mapper m.sh -output out")
+        .failed(1, &["the cause", "frame1", "less 48 lines"]);
 }

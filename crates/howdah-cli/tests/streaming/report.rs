@@ -128,3 +128,10 @@ fn a_misspelt_property_of_ours_is_pointed_out() {
         word_count().run("-input books -output out -mapper cat -D howdah.memroy=1G").succeeded();
     assert!(run.stderr.contains("no property howdah.memroy"));
 }
+
+#[test]
+fn a_malformed_counter_is_pointed_out() {
+    let sandbox = Sandbox::with(&[("in", ""), ("m.sh", "echo 'reporter:counter:G,n, 1' >&2")]);
+    let run = sandbox.run("-input in -output out -mapper m.sh").succeeded();
+    assert!(run.stderr.contains("warning: ignored `reporter:counter:G,n, 1`"));
+}

@@ -78,3 +78,12 @@ fn scratch_is_private_and_where_it_was_asked_for() {
         assert_eq!(sandbox.list("fast/disk"), [""; 0]);
     }
 }
+
+#[test]
+fn a_reducer_may_read_more_run_files_than_the_soft_limit_allows() {
+    let sandbox = Sandbox::new();
+    (0..120).for_each(|index| sandbox.write(format!("in/{index}"), "a\n"));
+    let job = "ulimit -Sn 64; $HOWDAH streaming -input in -output out -mapper cat -reducer 'wc -l' --jobs 30 --memory 1G";
+    sandbox.finish(&mut sandbox.shell(job)).succeeded();
+    assert_eq!(sandbox.read("out/part-00000"), "120\t\n");
+}

@@ -165,3 +165,31 @@ fn a_jar_is_unpacked_but_not_outside_its_directory() {
         .run("-input in -archives bad.jar -mapper cat -output x")
         .failed(1, &["cannot ship bad.jar"]);
 }
+
+#[test]
+fn a_shell_script_in_the_command_names_files_too() {
+    let sandbox =
+        Sandbox::with(&[("in", "a\nb\n"), ("up.sh", UPPER), ("stop", "a\n"), ("log", "old")]);
+    let mapper = r#"bash -o pipefail -c "grep -vf stop|sh up.sh; ls; echo > log""#;
+    let result = sandbox.result_of(&format!("-input in -mapper '{mapper}' -reducer NONE"));
+    assert_eq!(result.replace("\t\n", " "), "B stop up.sh ");
+}
+
+#[test]
+fn a_missed_file_is_reported_even_if_the_script_succeeds() {
+    let sandbox = Sandbox::with(&[
+        ("in/a", "a\n"),
+        ("in/b", "b\n"),
+        ("m.sh", "grep -vf stop.txt | sort"),
+        ("stop.txt", ""),
+    ]);
+    let run = sandbox.run("-input in -mapper m.sh -output out").succeeded();
+    assert_eq!(run.stderr.matches("add `-files stop.txt`").count(), 1, "{}", run.stderr);
+}
+
+#[test]
+fn a_shipped_directory_may_hold_the_output_and_the_scratch() {
+    let sandbox = Sandbox::with(&[("in", ""), ("d/x", "")]);
+    sandbox.run("-input in -files d -mapper 'ls -A d/' -output d/out --work-dir d").succeeded();
+    assert_eq!(sandbox.read("d/out/part-00000"), "x\t\n");
+}

@@ -6,11 +6,16 @@ use crate::sandbox::Sandbox;
 
 #[test]
 fn packing_is_invisible_to_scripts() {
-    let script = r#"printf '%s\t%s %s\n' "$(pwd)" $PPID "$(echo $(ls -A) $(cat table))"
-        case $(cat) in litter) touch litter;; swap) rm table; ln -s m.sh table;; lock) mkdir -m 0 locked;; esac"#;
+    let script = r#"printf '%s\t%s %s\n' "$(pwd)" $PPID "$(echo $(ls -A) $(ls -A $TMPDIR) $(cat table))"
+        case $(cat) in litter) touch litter;; swap) rm table; ln -s m.sh table;; lock) mkdir -m 0 locked;;
+            temp) touch $TMPDIR/t;; edit) chmod u+w table; printf U > table;;
+            linger) (for i in $(seq 50); do sleep 0.002; touch late; done) >/dev/null 2>&1 & esac"#;
     let sandbox = Sandbox::with(&[("m.sh", script), ("table", "T")]);
     for index in 0..60 {
-        sandbox.write(format!("in/{index:02}"), ["", "litter", "", "swap", "lock"][index % 5]);
+        sandbox.write(
+            format!("in/{index:02}"),
+            ["", "litter", "", "swap", "lock", "temp", "edit", "linger"][index % 8],
+        );
     }
     let result = sandbox.result_of("-input in -mapper m.sh -files table --jobs 2");
     let rows: Vec<_> = result.lines().map(|line| line.split_once('\t').unwrap()).collect();
@@ -80,4 +85,27 @@ fn any_order_of_reading_and_writing_works() {
             );
         }
     }
+}
+
+#[test]
+fn a_combiner_keeps_a_secondary_sort() {
+    let sandbox =
+        Sandbox::with(&[("in/a", "a\t1\tx\nb\t9\ty\n"), ("in/b", "c\t5\tz\na\t7\tq\na\t0\tr\n")]);
+    let job = "-input in -mapper cat -combiner cat -reducer 'cut -f3' -D stream.num.map.output.key.fields=2";
+    let by_number = "-D mapred.output.key.comparator.class=org.apache.hadoop.mapred.lib.KeyFieldBasedComparator \
+        -D 'mapred.text.key.comparator.options=-k2,2nr -k1,1'";
+    for jobs in [1, 2] {
+        let values =
+            |order| sandbox.result_of(&format!("{job} {order} --jobs {jobs}")).replace("\t\n", "");
+        assert_eq!((values(""), values(by_number)), ("rxqyz".into(), "yqzxr".into()));
+    }
+    // The combiner's key is still the reducer's, so a line of two fields gains no tab.
+    let job = "-input in/a -mapper cat -combiner 'cut -f1,2' -D stream.num.map.output.key.fields=2";
+    assert_eq!(sandbox.result_of(job), "a\t1\nb\t9\n");
+}
+
+#[test]
+fn an_empty_combiner_or_reducer_is_none() {
+    let sandbox = Sandbox::with(&[("in", "b\t1\na\t2\n")]);
+    assert_eq!(sandbox.result_of("-input in -mapper cat -combiner '' -reducer ''"), "a\t2\nb\t1\n");
 }

@@ -76,6 +76,11 @@ impl Configuration {
         self.get(name)?.map(|text| parse_number(name, &text, range)).transpose()
     }
 
+    /// A count or a size. A negative one, which is how Hadoop says "none", is as good as unset.
+    pub(crate) fn count(&self, name: &str) -> Result<Option<usize>> {
+        Ok(self.number(name, i64::MIN..=i64::MAX)?.and_then(|number| number.try_into().ok()))
+    }
+
     /// `true` or `false`, in any letter case. As in Hadoop, anything else means `default`.
     pub(crate) fn flag(&self, name: &str, default: bool) -> Result<bool> {
         let value = self.get(name)?.and_then(|text| text.trim().to_ascii_lowercase().parse().ok());

@@ -29,10 +29,18 @@ pub(crate) struct Encoded {
 }
 
 impl KeyOrder {
-    /// Replaces `out` with the encoding of `key` and `value`.
+    /// Plain byte order, for a job that must order records by something other than their keys.
+    pub(crate) fn of_bytes() -> Result<Self> {
+        KeyFields::parse("", "\t").map(Self)
+    }
+
+    /// Replaces `out` with `key` and `value`, to be sorted as if the key were `ordered_as`.
+    ///
+    /// Of those two keys, one is a prefix of the other.
     #[inline]
-    pub(crate) fn encode(&self, key: &[u8], value: &[u8], out: &mut Encoded) {
-        let (stretch, start) = self.write_sort_key(key, &mut out.sort_key);
+    pub(crate) fn encode(&self, ordered_as: &[u8], key: &[u8], value: &[u8], out: &mut Encoded) {
+        let (stretch, start) = self.write_sort_key(ordered_as, &mut out.sort_key);
+        let stretch = stretch.start.min(key.len())..stretch.end.min(key.len());
         let (before, after) = (&key[..stretch.start], &key[stretch.end..]);
         out.payload.clear();
         varints::push(&mut out.payload, [before.len(), after.len(), stretch.len(), start]);
@@ -107,7 +115,13 @@ mod tests {
                     .map(|_| b"abcdef77..\0"[random.usize(..11)])
                     .collect();
                 let (mut encoded, mut decoded) = (Encoded::default(), Vec::new());
-                order.encode(&key, b"value", &mut encoded);
+                let longer = [&key[..], b".more"].concat();
+                order.encode(
+                    &longer[..random.usize(..=longer.len())],
+                    &key,
+                    b"value",
+                    &mut encoded,
+                );
                 let value =
                     KeyOrder::decode(&encoded.sort_key, &encoded.payload, &mut decoded).unwrap();
                 assert_eq!((decoded, value), (key, &b"value"[..]));

@@ -27,6 +27,11 @@ pub struct Streaming {
     /// The combiner speaks the reducer's dialect.
     pub(super) reduce_input_separator: Vec<u8>,
     pub(super) reduce_output: PairSplitter,
+    /// If set, where a combiner's line ends for the sort, which is not where its key ends.
+    ///
+    /// A secondary sort has more fields in the mapper's key than in the reducer's. Hadoop cuts the
+    /// combiner's key to the reducer's, and relies on the lines being in order already.
+    pub(super) combine_order: Option<PairSplitter>,
     pub(super) output_separator: Vec<u8>,
 }
 
@@ -73,14 +78,22 @@ impl Program for Streaming {
     ) -> Result<()> {
         let combiner = self.combiner.as_ref().context("the job has no combiner")?;
         let mut records = 0;
-        let mut encoded = Encoded::default();
+        let (mut encoded, mut line) = (Encoded::default(), Vec::new());
         let feed = |script: &mut ScriptInput<'_>| {
             self.format(input, &self.reduce_input_separator, |lines| script.write(lines)).map(drop)
         };
         let take = |lines: &[u8]| {
             self.reduce_output.for_each(lines, |key, value| {
                 records += 1;
-                self.shuffle(output, partition, (key, value), &mut encoded)
+                let (Some(splitter), Some(order)) = (&self.combine_order, &self.order) else {
+                    return self.shuffle(output, partition, (key, value), &mut encoded);
+                };
+                line.clear();
+                [key, splitter.separator(), value]
+                    .iter()
+                    .for_each(|part| line.extend_from_slice(part));
+                order.encode(splitter.key_of(&line), key, value, &mut encoded);
+                output.push(partition, &encoded.sort_key, &encoded.payload)
             })
         };
         combiner.run(&self.scripts, unit, feed, take)?.report_to(unit)?;
@@ -188,7 +201,7 @@ impl Streaming {
         encoded: &mut Encoded,
     ) -> Result<()> {
         let Some(order) = &self.order else { return output.push(partition, key, value) };
-        order.encode(key, value, encoded);
+        order.encode(key, key, value, encoded);
         output.push(partition, &encoded.sort_key, &encoded.payload)
     }
 }

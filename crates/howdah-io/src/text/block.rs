@@ -49,13 +49,13 @@ pub struct Block<'a> {
     /// The position of `bytes` in the stream.
     pub(super) offset: u64,
     /// The length of a byte order mark at the front, which belongs to no record.
-    pub(super) mark_length: usize,
+    pub(super) bom_length: usize,
 }
 
 impl<'a> Block<'a> {
     /// The records and their delimiters.
     pub fn bytes(self) -> &'a [u8] {
-        &self.bytes[self.mark_length..]
+        &self.bytes[self.bom_length..]
     }
 
     /// The block as it is, if every record in it ends in LF alone.

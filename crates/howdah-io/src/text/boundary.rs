@@ -80,12 +80,15 @@ impl Text<'_> {
     fn parse_start(&self, mut position: u64, mark: &[u8]) -> io::Result<u64> {
         let overhang = mark.len() as u64 - 1;
         loop {
-            let around = position.saturating_sub(overhang)..position + overhang;
-            match memmem::find(&self.read(around.clone())?, mark) {
-                Some(at) if around.start + (at as u64) < position => {
-                    position = around.start + at as u64;
+            let from = position.saturating_sub(WINDOW + overhang);
+            let bytes = self.read(from..position + overhang)?;
+            while from == 0 || position >= from + overhang {
+                let at = (position - from) as usize;
+                let mut straddling = at.saturating_sub(overhang as usize)..at;
+                match straddling.find(|&begin| bytes[begin..].starts_with(mark)) {
+                    Some(begin) => position = from + begin as u64,
+                    None => return Ok(position),
                 }
-                _ => return Ok(position),
             }
         }
     }

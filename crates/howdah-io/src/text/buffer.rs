@@ -53,7 +53,7 @@ impl BlockBuffer {
             Err(error) => return Err(error),
         }
         let bytes = &self.bytes[..self.taken];
-        Ok(Block { bytes, delimiter: &self.delimiter, offset: self.offset, mark_length: 0 })
+        Ok(Block { bytes, delimiter: &self.delimiter, offset: self.offset, bom_length: 0 })
     }
 
     /// Drops the last block, and makes room for another read.

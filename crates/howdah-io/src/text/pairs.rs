@@ -10,7 +10,7 @@ use wide::u8x16;
 const LANES: usize = 64;
 
 /// The rule that a key ends at the Nth separator, and that a line with fewer is all key.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PairSplitter {
     separator: Vec<u8>,
     key_fields: usize,
@@ -34,6 +34,17 @@ impl PairSplitter {
         mut pair: impl FnMut(&[u8], &[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
         self.scan(lines, |key, value| pair(&lines[key], &lines[value]))
+    }
+
+    /// The key of one line.
+    pub fn key_of<'a>(&self, line: &'a [u8]) -> &'a [u8] {
+        let end = memchr::memmem::find_iter(line, &self.separator).nth(self.key_fields - 1);
+        &line[..end.unwrap_or(line.len())]
+    }
+
+    /// The separator.
+    pub fn separator(&self) -> &[u8] {
+        &self.separator
     }
 
     /// Appends each line to `out` as key, `separator`, value and LF. Returns the number of lines.
@@ -83,7 +94,7 @@ impl PairSplitter {
         for index in 0..=chunks.len() {
             let base = index * LANES;
             let (mut ends, mut candidates) =
-                marks(chunks.get(index).unwrap_or(&last_chunk), separator[0]);
+                masks(chunks.get(index).unwrap_or(&last_chunk), separator[0]);
             loop {
                 let this_line = ends ^ ends.wrapping_sub(1);
                 let mut in_line = candidates & this_line;
@@ -135,7 +146,7 @@ pub fn end_line(out: &mut Vec<u8>, separator: &[u8], value: &[u8]) {
 
 /// Two masks over `chunk`: its line ends, and its other bytes that equal `wanted`.
 #[inline]
-fn marks(chunk: &[u8; LANES], wanted: u8) -> (u64, u64) {
+fn masks(chunk: &[u8; LANES], wanted: u8) -> (u64, u64) {
     let (mut ends, mut found) = (0, 0);
     for (index, &bytes) in chunk.as_chunks::<16>().0.iter().enumerate() {
         let equals = |byte| u8x16::from_array(bytes).simd_eq(u8x16::splat(byte));

@@ -52,7 +52,7 @@ impl<'a> TextReader<'a> {
         if block.offset == 0 {
             codec::ensure_text(block.bytes).with_context(describe)?;
             if block.bytes.starts_with(UTF8_BOM) {
-                block.mark_length = UTF8_BOM.len();
+                block.bom_length = UTF8_BOM.len();
             }
         }
         self.records += block.count() as u64;

@@ -99,8 +99,9 @@ impl<'a> Staging<'a> {
         for folder in folders {
             move_contents(folder, &result)?;
         }
-        if self.destination.mark_success {
-            File::create(result.join(SUCCESS_MARKER))?;
+        let marker = result.join(SUCCESS_MARKER);
+        if self.destination.mark_success && marker.symlink_metadata().is_err() {
+            File::create_new(marker)?;
         }
         Ok(File::open(&*result)?.sync_all()?)
     }
@@ -110,14 +111,15 @@ impl<'a> Staging<'a> {
         let (result, output) = (self.result(), &self.destination.directory);
         let parent = output.parent().unwrap_or(output);
         fs_err::create_dir_all(parent)?;
-        let renamed = if self.destination.overwrite && output.symlink_metadata().is_ok() {
+        if self.destination.overwrite && output.symlink_metadata().is_ok() {
             // Something of value may have been put there while the job ran.
             ensure_only_results(output)?;
             replace(&result, output, &self.root.0.child("replaced"))
+                .with_context(|| format!("cannot replace output directory {output}"))?;
         } else {
             rename_new(&result, output)
-        };
-        renamed.with_context(|| format!("cannot create output directory {output}"))?;
+                .with_context(|| format!("cannot create output directory {output}"))?;
+        }
         // The output is whole and visible. To fail now, say on an unreadable parent, would deny it.
         let _ = File::open(parent).and_then(|parent| parent.sync_all());
         Ok(())

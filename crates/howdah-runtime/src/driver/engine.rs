@@ -10,7 +10,7 @@ use std::thread;
 
 use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::{Handle, Signals};
 
 use crate::TASK_COMMAND;
@@ -46,6 +46,10 @@ impl LocalEngine {
     pub(super) fn new() -> Result<Self> {
         let (sender, events) = mpsc::channel();
         let mut signals = Signals::new([SIGINT, SIGTERM])?;
+        // Under `nohup` a hang-up must stay harmless.
+        if !is_ignored(SIGHUP) {
+            signals.add_signal(SIGHUP)?;
+        }
         let (handle, forward) = (signals.handle(), sender.clone());
         thread::spawn(move || {
             signals.forever().try_for_each(|signal| forward.send(Event::Signalled(signal)))
@@ -113,4 +117,14 @@ fn end(mut child: Child) -> std::io::Result<ExitStatus> {
     // This fails only if the group is empty already.
     let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
     child.wait()
+}
+
+#[allow(unsafe_code)]
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only writes to it.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
 }

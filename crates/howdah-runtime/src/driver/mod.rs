@@ -7,27 +7,19 @@ mod resources;
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, ensure};
 use howdah_io::Location;
 use serde::Serialize;
 
 use commit::Staging;
 pub use engine::Interrupted;
 use engine::LocalEngine;
+use packing::Pack;
 pub use resources::Resources;
 
-use crate::attempt::{Assignment, Outcome, Report};
+use crate::attempt::{Assignment, Outcome, Report, Tally, TaskFailed};
 use crate::work_dir::{self, PrivateDir, WorkDir};
-use crate::{Builtin, Counters, Plan, Program, Source, side_files};
-
-/// What is known of a job, whether or not it has succeeded.
-#[derive(Default)]
-pub struct Progress {
-    /// The sum over the tasks that succeeded, and the numbers of those launched and failed.
-    pub counters: Counters,
-    /// The last status that user code set, in the order of the plan.
-    pub status: Option<String>,
-}
+use crate::{Builtin, Plan, Program, Source, side_files};
 
 /// A plan whose output directory is free to be written.
 pub struct Job<P> {
@@ -52,21 +44,29 @@ impl<P: Program + Serialize> Job<P> {
     }
 
     /// Runs the job with its scratch under `scratch`. After an error there is no new output.
-    pub fn run(&self, resources: Resources, scratch: &Path, progress: &mut Progress) -> Result<()> {
+    ///
+    /// `tally` gets the sum of each stage that succeeds, and the tasks launched and failed in any.
+    pub fn run(&self, resources: Resources, scratch: &Path, tally: &mut Tally) -> Result<()> {
         let plan = &self.plan;
+        let output = self.output();
+        ensure!(
+            !Location::new(scratch)?.starts_with(output),
+            "the work directory cannot be inside the output {output}; choose another with --work-dir"
+        );
         // Signals are caught from before the first directory exists.
         let engine = LocalEngine::new()?;
         let scratch = fs_err::create_dir_all(scratch)
             .map_err(anyhow::Error::from)
             .and_then(|()| PrivateDir::create_in(scratch, "howdah-"))
             .context("cannot make a work directory; choose another place with --work-dir")?;
-        let staging = Staging::create(&plan.destination)?;
         let work = WorkDir(scratch.0.clone());
         side_files::copy_in(&plan.side_files, &work)?;
         work_dir::store(&work.plan(), plan)?;
+        // Made after the copies, since it may lie inside a shipped directory.
+        let staging = Staging::create(&plan.destination)?;
 
         // Dropped first, so that every task is dead before its directories go.
-        let mut driver = Driver { plan, resources, work, staging: &staging, engine, progress };
+        let mut driver = Driver { plan, resources, work, staging: &staging, engine, tally };
         let mut stages = Vec::new();
         for stage in 0..plan.stages.len() {
             stages.push(driver.run_stage(stage, &stages)?);
@@ -89,7 +89,7 @@ struct Driver<'a, P> {
     work: WorkDir,
     staging: &'a Staging<'a>,
     engine: LocalEngine,
-    progress: &'a mut Progress,
+    tally: &'a mut Tally,
 }
 
 impl<P> Driver<'_, P> {
@@ -109,27 +109,26 @@ impl<P> Driver<'_, P> {
         // Hadoop's task is our unit, so these count units, not the processes that they shared.
         let started =
             names.iter().filter_map(|name| self.work.attempt(name).started().metadata().ok());
-        let counters = &mut self.progress.counters;
+        let counters = &mut self.tally.counters;
         counters.add(launched, started.map(|file| file.len()).sum());
-        counters.add(failed, matches!(result, Ok(Err(_))).into());
+        counters.add(failed, result.as_ref().is_err_and(|error| error.is::<TaskFailed>()).into());
 
         let mut finished = Vec::new();
-        for (name, report) in names.iter().zip(result?.map_err(|message| anyhow!(message))?) {
-            counters.absorb(&report.counters)?;
-            self.progress.status = report.status.clone().or(self.progress.status.take());
+        for (name, mut report) in names.iter().zip(result?) {
+            self.tally.absorb(std::mem::take(&mut report.tally))?;
             finished.push(Finished { run_file: self.work.attempt(name).runs(), report });
         }
         Ok(finished)
     }
 
-    /// Keeps the machine busy until every task has a report, or one has a message of failure.
+    /// Keeps the machine busy until every task has a report, or one has failed.
     fn run_tasks(
         &mut self,
         stage: usize,
-        tasks: &[packing::Task],
+        tasks: &[Pack],
         names: &[String],
         upstream: &[Finished],
-    ) -> Result<Result<Vec<Report>, String>> {
+    ) -> Result<Vec<Report>> {
         let shares = self.resources.divide(tasks.len());
         let total_weight = tasks.iter().map(|task| task.weight).sum();
         let mut waiting: Vec<usize> = (0..tasks.len()).rev().collect();
@@ -157,14 +156,11 @@ impl<P> Driver<'_, P> {
             let outcome: Outcome = if status.success() {
                 work_dir::load(&self.work.attempt(&names[task]).outcome())?
             } else {
-                Err(format!("the process of task {} died ({status})", names[task]))
+                Err(TaskFailed(format!("the process of task {} died ({status})", names[task])))
             };
-            match outcome {
-                Ok(report) => reports[task] = report,
-                Err(message) => return Ok(Err(message)),
-            }
+            reports[task] = outcome?;
         }
-        Ok(Ok(reports))
+        Ok(reports)
     }
 
     /// About how many bytes each unit of `stage` reads.

@@ -12,17 +12,17 @@ const SHARES_OF_REST: u64 = 2;
 /// No task need be less than this fraction of a core's share of the whole.
 const SHARES_OF_WHOLE: u64 = 16;
 
-/// Consecutive units that run in one process.
-pub(super) struct Task {
+/// The consecutive units of one task.
+pub(super) struct Pack {
     pub(super) units: Range<usize>,
     pub(super) weight: u64,
 }
 
 /// Packs units of these weights, in bytes, for a machine of `cores`.
-pub(super) fn pack(weights: &[u64], cores: usize) -> Vec<Task> {
+pub(super) fn pack(weights: &[u64], cores: usize) -> Vec<Pack> {
     let whole: u64 = weights.iter().map(|weight| weight + START_WEIGHT).sum();
     let (mut rest, mut target) = (whole, 0);
-    let mut tasks: Vec<Task> = Vec::new();
+    let mut tasks: Vec<Pack> = Vec::new();
     for (unit, weight) in weights.iter().map(|weight| weight + START_WEIGHT).enumerate() {
         match tasks.last_mut() {
             Some(task) if task.weight + weight / 2 <= target => {
@@ -31,7 +31,7 @@ pub(super) fn pack(weights: &[u64], cores: usize) -> Vec<Task> {
             }
             _ => {
                 target = (rest / SHARES_OF_REST).max(whole / SHARES_OF_WHOLE) / cores as u64;
-                tasks.push(Task { units: unit..unit + 1, weight });
+                tasks.push(Pack { units: unit..unit + 1, weight });
             }
         }
         rest -= weight;

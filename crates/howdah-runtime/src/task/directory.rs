@@ -1,22 +1,26 @@
-//! The working directory of each unit, which never shows a trace of the unit before.
+//! The directories of each unit, which never show a trace of the unit before.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
 use howdah_io::Location;
-use walkdir::{FileType, WalkDir};
+use walkdir::WalkDir;
 
+use super::process;
 use crate::work_dir::{self, WorkDir};
 use crate::{SideFile, side_files};
 
-/// The depth, name, type and link target of everything in a tree.
-type Contents = Vec<(usize, OsString, FileType, Option<PathBuf>)>;
+/// The name of a unit's temporary directory, beside its working directory.
+const TEMPORARY: &str = "howdah-tmp";
 
-/// Hands out one directory at a time.
+/// Everything in a tree by its relative path, with a link's target or a file's time of writing.
+type Contents = Vec<(PathBuf, Option<PathBuf>, Option<SystemTime>)>;
+
+/// Hands out the directories of one unit at a time.
 ///
-/// Making and removing a directory costs a tenth as much as starting a small script, so one that a
-/// unit left untouched is renamed for the next.
+/// Making and removing them costs a good part of starting a small script, so those that a unit left
+/// untouched are renamed for the next.
 pub(super) struct UnitDirectories<'a> {
     files: &'a [SideFile],
     work: &'a WorkDir,
@@ -25,33 +29,43 @@ pub(super) struct UnitDirectories<'a> {
 }
 
 impl<'a> UnitDirectories<'a> {
-    pub(super) fn new(files: &'a [SideFile], work: &'a WorkDir) -> Self {
-        Self { files, work, last: None }
+    pub(super) fn new(files: &'a [SideFile], work: &'a WorkDir) -> Result<Self> {
+        process::adopt_orphans()?;
+        Ok(Self { files, work, last: None })
     }
 
-    /// Takes back the last directory, and returns one under `root` with only the side files in it.
-    pub(super) fn next(&mut self, root: Location) -> Result<PathBuf> {
-        let directory = side_files::working_directory(self.files, &root);
-        if let Some((last, fresh)) = self.last.take() {
-            if contents(&last).is_ok_and(|now| now == fresh) {
+    /// Takes back the last directories, and returns a working and a temporary one under `root`.
+    pub(super) fn next(&mut self, root: Location) -> Result<(PathBuf, Location)> {
+        let working = side_files::working_directory(self.files, &root);
+        let temporary = root.child(TEMPORARY);
+        let fresh = match self.last.take() {
+            Some((last, fresh))
+                if !process::has_orphans() && contents(&last).is_ok_and(|now| now == fresh) =>
+            {
                 fs_err::rename(&*last, &*root)?;
-                self.last = Some((root, fresh));
-                return Ok(directory);
+                fresh
             }
-            // What cannot be removed now goes with the work directory.
-            let _ = work_dir::remove_tree(&last);
-        }
-        side_files::link_into(self.files, self.work, &directory)?;
-        let fresh = contents(&root)?;
+            used => {
+                // What cannot be removed now goes with the work directory.
+                let _ = used.map(|(last, _)| work_dir::remove_tree(&last));
+                side_files::place_in(self.files, self.work, &working)?;
+                fs_err::create_dir(&*temporary)?;
+                contents(&root)?
+            }
+        };
         self.last = Some((root, fresh));
-        Ok(directory)
+        Ok((working, temporary))
     }
 }
 
-fn contents(root: &Path) -> Result<Contents, walkdir::Error> {
-    let describe = |entry: walkdir::DirEntry| {
-        let target = entry.path_is_symlink().then(|| entry.path().read_link().unwrap_or_default());
-        (entry.depth(), entry.file_name().to_owned(), entry.file_type(), target)
-    };
-    WalkDir::new(root).min_depth(1).into_iter().map(|entry| entry.map(describe)).collect()
+fn contents(root: &Path) -> Result<Contents> {
+    let mut contents = Vec::new();
+    for entry in WalkDir::new(root).min_depth(1) {
+        let entry = entry?;
+        let (path, kind) = (entry.path(), entry.file_type());
+        let target = kind.is_symlink().then(|| path.read_link()).transpose()?;
+        let written = kind.is_file().then(|| path.metadata()?.modified()).transpose()?;
+        contents.push((path.strip_prefix(root)?.to_owned(), target, written));
+    }
+    Ok(contents)
 }

@@ -6,14 +6,13 @@ mod process;
 mod program;
 mod shuffle_output;
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use howdah_io::Location;
 use howdah_io::text::TextReader;
-use howdah_shuffle::{MergeBudget, Run, SortedInput};
+use howdah_shuffle::{MergeBudget, Run, RunFile, SortedInput};
 use serde::de::DeserializeOwned;
 
 use directory::UnitDirectories;
@@ -22,7 +21,7 @@ pub use program::{Output, Program, Unit};
 pub use shuffle_output::ShuffleOutput;
 use shuffle_output::Sorter;
 
-use crate::attempt::{Assignment, Outcome, Report};
+use crate::attempt::{Assignment, Outcome, Report, TaskFailed};
 use crate::work_dir::{self, AttemptDir, WorkDir};
 use crate::{Builtin, Plan, Sink, Source};
 
@@ -39,10 +38,12 @@ pub fn run_task<P: Program + DeserializeOwned>(work_dir: &Path, name: &str) -> R
     let plan: Plan<P> = work_dir::load(&work.plan())?;
     let assignment = work_dir::load(&attempt.assignment())?;
     let task = Task { plan: &plan, assignment: &assignment, work: &work, attempt: &attempt };
-    let outcome: Outcome = task.run().map_err(|error| format!("{error:#}"));
+    let outcome: Outcome = task.run().map_err(|error| TaskFailed(format!("{error:#}")));
     work_dir::store(&attempt.outcome(), &outcome)
         // A full disk fails both, and the first failure is the one to see.
-        .with_context(|| outcome.err().unwrap_or_else(|| "a task cannot report".into()))
+        .with_context(|| {
+            outcome.map_or_else(|failure| failure.0, |_| "a task cannot report".into())
+        })
 }
 
 struct Task<'a, P> {
@@ -55,10 +56,15 @@ struct Task<'a, P> {
 impl<P: Program> Task<'_, P> {
     fn run(&self) -> Result<Report> {
         let stage = &self.plan.stages[self.assignment.stage];
-        fs_err::create_dir(&*self.attempt.temporary())?;
         fs_err::create_dir(&*self.assignment.output)?;
         let mut started = fs_err::File::create_new(&*self.attempt.started())?;
-        let mut partitions = self.read_partitions()?;
+        let units = self.assignment.units.clone();
+        process::allow_open_files(self.assignment.run_files.len());
+        let run_files = self.assignment.run_files.iter().map(|path| RunFile::open(path));
+        let run_files = run_files.collect::<Result<Vec<_>>>()?;
+        // A stage that maps has no run files, and so no runs for any unit.
+        let partitions =
+            howdah_shuffle::partitions(&run_files, units.start as u32..units.end as u32);
         let mut sorter = match stage.sink {
             Sink::Shuffle { partitions, combine } => Some(Sorter::new(
                 self.assignment,
@@ -70,17 +76,17 @@ impl<P: Program> Task<'_, P> {
             Sink::Parts { .. } => None,
         };
 
-        let mut directories = UnitDirectories::new(&self.plan.side_files, self.work);
+        let mut directories = UnitDirectories::new(&self.plan.side_files, self.work)?;
         let mut report = Report::default();
-        for index in self.assignment.units.clone() {
+        for (index, partition) in units.clone().zip(partitions) {
+            let (_, runs) = partition?;
             started.write_all(b".")?;
             let unit = self.begin_unit(&stage.source, index, &mut directories)?;
-            let runs = partitions.remove(&unit.number).unwrap_or_default();
             if let Some(sorter) = &mut sorter {
                 let mut output = ShuffleOutput::new(sorter, &self.plan.program, &unit);
                 self.process(&unit, runs, Output::Shuffle(&mut output))?;
                 // The last spill may start the combiner, which needs a unit to run in.
-                if index + 1 == self.assignment.units.end {
+                if index + 1 == units.end {
                     output.flush()?;
                 }
             } else {
@@ -97,18 +103,8 @@ impl<P: Program> Task<'_, P> {
         }
         // Synced last and together: by now the disk has done most of it.
         report.outputs.iter().try_for_each(|folder| sync_tree(folder))?;
-        process::count_usage(&mut report.counters, &stage.source);
+        process::count_usage(&mut report.tally.counters, &stage.source);
         Ok(report)
-    }
-
-    /// The runs of each partition that this task reduces, in input order.
-    fn read_partitions(&self) -> Result<BTreeMap<u32, Vec<Run>>> {
-        let wanted = self.assignment.units.start as u32..self.assignment.units.end as u32;
-        let mut runs = Vec::new();
-        for file in &self.assignment.run_files {
-            runs.extend(howdah_shuffle::read_runs(file, wanted.clone())?);
-        }
-        Ok(by_partition(runs))
     }
 
     fn begin_unit<'a>(
@@ -122,15 +118,16 @@ impl<P: Program> Task<'_, P> {
             Source::Shuffle { .. } => None,
         };
         let number = input.map_or(index as u32, |(_, split)| split.number);
+        let (directory, temporary_directory) = directories.next(self.attempt.unit(number))?;
         Ok(Unit {
             job_id: &self.plan.id,
             number,
             input,
-            directory: directories.next(self.attempt.unit(number))?,
-            temporary_directory: self.attempt.temporary(),
+            directory,
+            temporary_directory,
             output_directory: self.assignment.output.child(number.to_string()),
             threads: self.assignment.threads,
-            report: Default::default(),
+            tally: Default::default(),
         })
     }
 
@@ -159,21 +156,11 @@ impl<P: Program> Task<'_, P> {
 
 /// Adds what `unit` has counted, said and written to its task's `report`.
 fn end_unit(unit: Unit<'_>, report: &mut Report) -> Result<()> {
-    let own = std::mem::take(&mut *unit.report());
-    report.counters.absorb(&own.counters)?;
-    report.status = own.status.or(report.status.take());
+    report.tally.absorb(std::mem::take(&mut *unit.tally()))?;
     if unit.output_directory.try_exists()? {
         report.outputs.push(unit.output_directory);
     }
     Ok(())
-}
-
-fn by_partition(runs: Vec<Run>) -> BTreeMap<u32, Vec<Run>> {
-    let mut partitions = BTreeMap::<_, Vec<_>>::new();
-    for run in runs {
-        partitions.entry(run.partition()).or_default().push(run);
-    }
-    partitions
 }
 
 /// Prepares the merge of one partition's `runs`, and counts what reading them takes.

@@ -2,9 +2,12 @@
 
 use std::io;
 
-use rustix::process::{Signal, getpid, kill_process_group};
+use rustix::process::{self, Resource, Signal, WaitOptions, getpid, kill_process_group};
 
 use crate::{Builtin, Counters, Source};
+
+/// More than a task needs for its pipes, its output and its temporary files.
+const OTHER_OPEN_FILES: u64 = 64;
 
 /// Ends this process and its scripts as soon as the driver is gone, however it died.
 pub(super) fn die_with_driver() {
@@ -15,7 +18,33 @@ pub(super) fn die_with_driver() {
     });
 }
 
-/// Counts the CPU time of this process and its scripts, and the peaks of it and its largest script.
+/// Makes this process the parent of whatever its scripts leave running.
+pub(super) fn adopt_orphans() -> io::Result<()> {
+    Ok(process::set_child_subreaper(Some(getpid()))?)
+}
+
+/// Whether anything that earlier scripts started still runs. No script itself may be running.
+pub(super) fn has_orphans() -> bool {
+    loop {
+        match process::wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) => {}
+            other => return other.is_ok(),
+        }
+    }
+}
+
+/// Raises the limit on open files, if it leaves too little room beside `files`.
+pub(super) fn allow_open_files(files: usize) {
+    let mut limit = process::getrlimit(Resource::Nofile);
+    let wanted = files as u64 + OTHER_OPEN_FILES;
+    if limit.current.is_some_and(|current| current < wanted) {
+        limit.current = Some(wanted.min(limit.maximum.unwrap_or(wanted)));
+        // If this fails, opening the files will say so.
+        let _ = process::setrlimit(Resource::Nofile, limit);
+    }
+}
+
+/// Counts the CPU time of this process and its scripts, and the peak of the largest of them.
 pub(super) fn count_usage(counters: &mut Counters, source: &Source) {
     let usages = [libc::RUSAGE_SELF, libc::RUSAGE_CHILDREN].map(resource_usage);
     let times = usages.iter().flat_map(|usage| [usage.ru_utime, usage.ru_stime]);
@@ -23,7 +52,8 @@ pub(super) fn count_usage(counters: &mut Counters, source: &Source) {
         times.map(|time| time.tv_sec as u64 * 1_000_000 + time.tv_usec as u64).sum();
     counters.add(Builtin::CpuMilliseconds, microseconds.div_ceil(1000));
 
-    let memory: u64 = usages.iter().map(|usage| usage.ru_maxrss as u64 * 1024).sum();
+    // A child's peak starts at its parent's, so a sum would count this process twice.
+    let memory = 1024 * usages[0].ru_maxrss.max(usages[1].ru_maxrss) as u64;
     counters.add(Builtin::PhysicalMemory, memory);
     match source {
         Source::Text(_) => counters.add(Builtin::PeakMapMemory, memory),

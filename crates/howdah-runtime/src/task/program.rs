@@ -11,8 +11,7 @@ use howdah_io::text::TextReader;
 use howdah_shuffle::SortedInput;
 
 use super::{PartOutput, ShuffleOutput};
-use crate::attempt::Report;
-use crate::{Builtin, UserCounters};
+use crate::{Builtin, Tally, UserCounters};
 
 /// A job's code. It travels in the plan, so a task has nothing of the driver's but this value.
 ///
@@ -57,33 +56,38 @@ pub struct Unit<'a> {
     pub input: Option<(&'a InputFile, &'a Split)>,
     /// A directory of its own, which holds the side files and nothing else.
     pub directory: PathBuf,
-    /// A place for temporary files, which are removed with the job.
+    /// An empty directory of its own, for temporary files.
     pub temporary_directory: Location,
     /// Files left here are committed beside the part files. As in Hadoop, it exists from the start
     /// only if the unit writes a part file.
     pub output_directory: Location,
     /// How many cores the unit can expect to have.
     pub threads: usize,
-    pub(super) report: Mutex<Report>,
+    pub(super) tally: Mutex<Tally>,
 }
 
 impl Unit<'_> {
     /// Adds to a built-in counter. It takes a lock, so call it with totals.
     pub fn count(&self, counter: Builtin, amount: u64) {
-        self.report().counters.add(counter, amount);
+        self.tally().counters.add(counter, amount);
     }
 
     /// Adds the user's own counters.
     pub fn count_user(&self, counters: &UserCounters) -> Result<()> {
-        self.report().counters.user.absorb(counters)
+        self.tally().counters.user.absorb(counters)
     }
 
     /// Says what the user's code is doing.
     pub fn set_status(&self, status: String) {
-        self.report().status = Some(status);
+        self.tally().status = Some(status);
     }
 
-    pub(super) fn report(&self) -> MutexGuard<'_, Report> {
-        self.report.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Tells the user something at the end of the job, unless there is much to tell.
+    pub fn warn(&self, warning: String) {
+        self.tally().warn(warning);
+    }
+
+    pub(super) fn tally(&self) -> MutexGuard<'_, Tally> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -33,10 +33,9 @@ const COMBINE_BYTES: u64 = 128 << 20;
 /// The state that lasts from one unit of a task to the next.
 pub(super) struct Sorter {
     buffer: SortBuffer,
-    memory: usize,
-    /// About how much the whole stage reads, and how much this task has spilled.
-    stage_bytes: u64,
-    spilled_bytes: u64,
+    sizing: BufferSizing,
+    /// Kept for the merge that feeds a combiner.
+    merge_memory: usize,
     partitions: u32,
     runs: RunWriter,
     /// Where spills go if there is a combiner, except while it runs.
@@ -60,42 +59,46 @@ impl Sorter {
             }
             Source::Shuffle { .. } => (0, 0),
         };
-        let mut sorter = Self {
-            buffer: SortBuffer::new(0)?,
-            memory: assignment.memory,
-            stage_bytes,
-            spilled_bytes: 0,
+        let merge_memory = assignment.memory / 4;
+        let sizing =
+            BufferSizing { most: assignment.memory - merge_memory, stage_bytes, spilled_bytes: 0 };
+        let likely = LEAST_BUFFER + (LIKELY_EXPANSION * own_bytes) as usize;
+        Ok(Self {
+            buffer: SortBuffer::new(sizing.wanted().min(likely))?,
+            sizing,
+            merge_memory,
             partitions,
             runs: RunWriter::create(&attempt.runs())?,
             uncombined: combine.then(|| RunWriter::temporary(&attempt.0)).transpose()?,
             scratch: attempt.0.clone(),
-        };
-        let likely = LEAST_BUFFER + (LIKELY_EXPANSION * own_bytes) as usize;
-        sorter.buffer = SortBuffer::new(sorter.wanted_capacity().min(likely))?;
-        Ok(sorter)
+        })
     }
 
     /// Completes the run file, after the last unit has flushed.
     pub(super) fn finish(self, report: &mut Report) -> Result<()> {
-        let runs = self.runs.finish()?;
-        let stored_bytes = runs.iter().map(Run::stored_bytes).sum();
-        report.counters.add(Builtin::MapOutputMaterializedBytes, stored_bytes);
-        report.counters.add(Builtin::LocalBytesWritten, stored_bytes);
-        report.partition_weights = vec![0; self.partitions as usize];
-        for run in &runs {
-            report.partition_weights[run.partition() as usize] += run.weight();
+        for partition in howdah_shuffle::partitions(&[self.runs.finish()?], 0..self.partitions) {
+            let (_, runs) = partition?;
+            let stored_bytes = runs.iter().map(Run::stored_bytes).sum();
+            report.tally.counters.add(Builtin::MapOutputMaterializedBytes, stored_bytes);
+            report.tally.counters.add(Builtin::LocalBytesWritten, stored_bytes);
+            report.partition_weights.push(runs.iter().map(Run::weight).sum());
         }
         Ok(())
     }
+}
 
-    /// A quarter of the memory is kept for the merge that feeds a combiner.
-    fn merge_memory(&self) -> usize {
-        self.memory / 4
-    }
+/// What decides the size of the buffer.
+struct BufferSizing {
+    most: usize,
+    /// About how much the whole stage reads, and how much this task has spilled.
+    stage_bytes: u64,
+    spilled_bytes: u64,
+}
 
-    fn wanted_capacity(&self) -> usize {
+impl BufferSizing {
+    fn wanted(&self) -> usize {
         let for_few_spills = (self.stage_bytes.max(self.spilled_bytes) / WANTED_SPILLS) as usize;
-        for_few_spills.next_power_of_two().max(USUAL_BUFFER).min(self.memory - self.merge_memory())
+        for_few_spills.next_power_of_two().max(USUAL_BUFFER).min(self.most)
     }
 }
 
@@ -114,7 +117,7 @@ impl<'a> ShuffleOutput<'a> {
     ) -> Self {
         unit.count(Builtin::CombineInputRecords, 0);
         unit.count(Builtin::CombineOutputRecords, 0);
-        unit.count(Builtin::EarlySpills, 0);
+        unit.count(Builtin::FullBufferSpills, 0);
         Self { sorter, unit, program }
     }
 
@@ -135,12 +138,12 @@ impl<'a> ShuffleOutput<'a> {
     /// Spills, and sizes the buffer anew. A record larger than the grant gets a buffer of its own.
     #[cold]
     fn make_room(&mut self, needed: usize) -> Result<()> {
-        self.unit.count(Builtin::EarlySpills, 1);
+        self.unit.count(Builtin::FullBufferSpills, 1);
         self.spill()?;
         if self.sorter.uncombined.as_ref().is_some_and(|runs| runs.size() >= COMBINE_BYTES) {
             self.combine()?;
         }
-        let capacity = self.sorter.wanted_capacity().max(needed);
+        let capacity = self.sorter.sizing.wanted().max(needed);
         if capacity != self.sorter.buffer.capacity() {
             self.sorter.buffer = SortBuffer::new(capacity)?;
         }
@@ -156,15 +159,19 @@ impl<'a> ShuffleOutput<'a> {
     fn spill(&mut self) -> Result<()> {
         let sorter = &mut *self.sorter;
         self.unit.count(Builtin::SpilledRecords, sorter.buffer.len() as u64);
-        sorter.spilled_bytes += sorter.buffer.capacity() as u64;
+        sorter.sizing.spilled_bytes += sorter.buffer.capacity() as u64;
         sorter.buffer.spill(sorter.uncombined.as_mut().unwrap_or(&mut sorter.runs))
     }
 
     fn combine(&mut self) -> Result<()> {
         let Some(uncombined) = self.sorter.uncombined.take() else { return Ok(()) };
         self.unit.count(Builtin::LocalBytesWritten, uncombined.size());
-        let budget = MergeBudget { memory: self.sorter.merge_memory(), threads: self.unit.threads };
-        for (partition, runs) in super::by_partition(uncombined.finish()?) {
+        let budget = MergeBudget { memory: self.sorter.merge_memory, threads: self.unit.threads };
+        for partition in howdah_shuffle::partitions(&[uncombined.finish()?], 0..self.partitions()) {
+            let (partition, runs) = partition?;
+            if runs.is_empty() {
+                continue;
+            }
             let input = super::merge(self.unit, runs, budget, &self.sorter.scratch)?;
             self.unit.count(Builtin::CombineInputRecords, input.records());
             self.program.combine(self.unit, partition, &input, self)?;

@@ -1,8 +1,8 @@
 //! Merging runs, on several threads even for a single partition.
 //!
-//! The [slicer](slicer) cuts the merged order into slices of a few megabytes without merging
+//! The [slicer] cuts the merged order into slices of a few megabytes without merging
 //! anything. Threads merge a slice each with a [tree of losers](tree), and hand on their results in
-//! order. If the runs are too many for the memory, [passes](passes) first make them fewer.
+//! order. If the runs are too many for the memory, [passes] first make them fewer.
 
 mod passes;
 mod slicer;
@@ -39,13 +39,9 @@ pub struct MergeBudget {
 }
 
 impl MergeBudget {
-    fn affordable_threads(self) -> usize {
-        self.threads.min(self.memory / MEMORY_PER_THREAD).max(1)
-    }
-
     /// Half of the memory holds slices, each once as stored and once as the caller prepares it.
     fn slice_weight(self, runs: usize) -> usize {
-        let affordable = self.memory / 2 / (2 * self.affordable_threads());
+        let affordable = self.memory / 2 / (2 * self.threads);
         SLICE_WEIGHT.max(runs * SLICE_WEIGHT_PER_RUN).min(affordable)
     }
 
@@ -54,9 +50,17 @@ impl MergeBudget {
         self.memory / 2
     }
 
+    /// By how much one merge of all `runs` would exceed that.
+    fn excess(self, runs: &[Run]) -> usize {
+        runs.iter()
+            .map(|run| self.cost_of(run))
+            .sum::<usize>()
+            .saturating_sub(self.memory_for_runs())
+    }
+
     /// At worst the slicer has four copies of a run's heaviest block, and each thread three.
     fn cost_of(self, run: &Run) -> usize {
-        run.heaviest_block() * (4 + 3 * self.affordable_threads())
+        run.heaviest_block() * (4 + 3 * self.threads)
     }
 }
 
@@ -68,7 +72,16 @@ pub struct SortedInput {
 
 impl SortedInput {
     /// Prepares to merge `runs`, first merging some into files under `scratch` if need be.
-    pub fn new(runs: Vec<Run>, budget: MergeBudget, scratch: &Path) -> Result<(Self, MergeCost)> {
+    pub fn new(
+        runs: Vec<Run>,
+        mut budget: MergeBudget,
+        scratch: &Path,
+    ) -> Result<(Self, MergeCost)> {
+        budget.threads = budget.threads.min(budget.memory / MEMORY_PER_THREAD).max(1);
+        // A thread less is cheaper than a pass more.
+        while budget.threads > 1 && budget.excess(&runs) > 0 {
+            budget.threads -= 1;
+        }
         let (runs, cost) = passes::narrow(runs, budget, scratch)?;
         Ok((Self { runs, budget }, cost))
     }
@@ -89,8 +102,7 @@ impl SortedInput {
     ) -> Result<()> {
         let slice_weight = self.budget.slice_weight(self.runs.len());
         let weight: u64 = self.runs.iter().map(Run::weight).sum();
-        let threads =
-            self.budget.affordable_threads().min(1 + weight as usize / slice_weight.max(1));
+        let threads = self.budget.threads.min(1 + weight as usize / slice_weight.max(1));
 
         // `consume` is a baton. Whoever takes a slice receives it from the holder of the slice
         // before, and passes it on. A thread that fails drops it, which stops all that follow.

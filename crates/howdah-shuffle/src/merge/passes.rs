@@ -29,8 +29,7 @@ pub(super) fn narrow(
     let mut cost = MergeCost::default();
     // Two runs are always merged at once, even if their records are larger than the budget.
     while runs.len() > 2 {
-        let needed: usize = runs.iter().map(|run| budget.cost_of(run)).sum();
-        let mut excess = needed.saturating_sub(budget.memory_for_runs());
+        let mut excess = budget.excess(&runs);
         if excess == 0 {
             break;
         }
@@ -44,7 +43,7 @@ pub(super) fn narrow(
         }
         cost.passes += 1;
         cost.bytes += writer.size();
-        let merged = writer.finish()?;
+        let merged = writer.finish()?.runs(0..u32::MAX)?;
         cost.records += merged.iter().map(Run::records).sum::<u64>();
         runs.splice(..0, merged);
     }

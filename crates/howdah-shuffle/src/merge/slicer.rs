@@ -2,8 +2,8 @@
 //!
 //! Records are ordered by key, then run, then position, so a cut can fall inside a hot key.
 //!
-//! 1. Take blocks in the order of their first records until they weigh enough. The first record of
-//!    the next block is the *bound*.
+//! 1. Take blocks in the order of their fences until they weigh enough. The next block's fence is
+//!    the *bound*.
 //! 2. In each run, only the last block taken can hold records beyond the bound. Open that one, and
 //!    give the slice its records up to the bound. The rest wait for a later slice.
 //! 3. Leave the whole blocks in between for the slice's own thread to read.
@@ -16,14 +16,14 @@ use anyhow::Result;
 
 use super::tree::Merge;
 use crate::Run;
-use crate::run::{BlockIndex, Cursor, RunFile, Span};
+use crate::run::{BlockIndex, CheckedFile, Cursor, Span};
 
-/// A place in the merged order: a key, and the run whose record it is.
+/// A place in the merged order: a key, and the run that it is of.
 type Place = (Vec<u8>, usize);
 
 pub(super) struct Slicer<'a> {
     sources: Vec<Source<'a>>,
-    /// The first record of each run's next block.
+    /// The fence of each run's next block.
     next_blocks: BinaryHeap<Reverse<Place>>,
     slice_weight: usize,
 }
@@ -34,7 +34,7 @@ impl<'a> Slicer<'a> {
         let mut next_blocks = BinaryHeap::new();
         for (run, source) in sources.iter_mut().enumerate() {
             if source.index.advance()? {
-                next_blocks.push(Reverse((source.index.first_key().to_vec(), run)));
+                next_blocks.push(Reverse((source.index.fence().to_vec(), run)));
             }
         }
         Ok(Self { sources, next_blocks, slice_weight })
@@ -42,14 +42,15 @@ impl<'a> Slicer<'a> {
 
     /// Replaces `slice` with the next one, or returns false if no record is left.
     pub(super) fn cut(&mut self, slice: &mut Slice) -> Result<bool> {
-        if self.next_blocks.is_empty() {
-            return Ok(false);
+        slice.clear();
+        // A fence may lie well below its block's keys, so a cut can come out empty.
+        while slice.length == 0 && !self.next_blocks.is_empty() {
+            // After an error the sources are astray, so no other thread may cut again.
+            self.take_blocks()
+                .and_then(|()| self.fill(slice))
+                .inspect_err(|_| self.next_blocks.clear())?;
         }
-        // After an error the sources are astray, so no other thread may cut again.
-        self.take_blocks()
-            .and_then(|()| self.fill(slice))
-            .inspect_err(|_| self.next_blocks.clear())?;
-        Ok(true)
+        Ok(slice.length > 0)
     }
 
     fn fill(&mut self, slice: &mut Slice) -> Result<()> {
@@ -73,12 +74,12 @@ impl<'a> Slicer<'a> {
             let source = &mut self.sources[*run];
             weight += source.index.weight;
             if source.taken.is_empty() {
-                source.first_taken_key.clone_from(key);
+                source.first_fence.clone_from(key);
             }
             source.taken.push(source.index.span);
-            std::mem::swap(key, &mut source.last_taken_key);
+            std::mem::swap(key, &mut source.last_fence);
             if source.index.advance()? {
-                source.index.first_key().clone_into(key);
+                source.index.fence().clone_into(key);
             } else {
                 PeekMut::pop(next);
             }
@@ -89,13 +90,13 @@ impl<'a> Slicer<'a> {
 
 /// How far the slicer has come in one run.
 struct Source<'a> {
-    file: &'a RunFile,
+    file: &'a CheckedFile,
     /// At the first block that has not been taken.
     index: BlockIndex<'a>,
-    /// The blocks taken for the slice being cut, and the first keys of the first and the last.
+    /// The blocks taken for the slice being cut, and the fences of the first and the last.
     taken: Vec<Span>,
-    first_taken_key: Vec<u8>,
-    last_taken_key: Vec<u8>,
+    first_fence: Vec<u8>,
+    last_fence: Vec<u8>,
     /// The block that the last cut fell in. No slice has had `open[waiting_from..]`.
     open: Vec<u8>,
     waiting_from: usize,
@@ -109,8 +110,8 @@ impl<'a> Source<'a> {
             file: &run.file,
             index: BlockIndex::new(run),
             taken: Vec::new(),
-            first_taken_key: Vec::new(),
-            last_taken_key: Vec::new(),
+            first_fence: Vec::new(),
+            last_fence: Vec::new(),
             open: Vec::new(),
             waiting_from: 0,
             cursor: Cursor::default(),
@@ -128,14 +129,17 @@ impl<'a> Source<'a> {
         if self.taken.is_empty() && !(is_waiting && is_within(self.cursor.key())) {
             return Ok(());
         }
-        slice.begin_piece(run, if is_waiting { self.cursor.key() } else { &self.first_taken_key });
+        slice.begin_piece(
+            run,
+            if is_waiting { &self.cursor.key()[..self.cursor.shared()] } else { &self.first_fence },
+        );
 
         if let Some(last) = self.taken.pop() {
             slice.append(&self.open[self.waiting_from..]);
             slice.append_unread(&mut self.taken);
             self.file.read_span(last, &mut self.open)?;
             self.waiting_from = 0;
-            self.cursor.seek(0, &self.last_taken_key);
+            self.cursor.seek(0, &self.last_fence);
             self.cursor.advance(&self.open)?;
         }
         let from = self.waiting_from;
@@ -185,9 +189,9 @@ impl Slice {
         self.cursors.clear();
     }
 
-    fn begin_piece(&mut self, run: usize, first_key: &[u8]) {
+    fn begin_piece(&mut self, run: usize, shared_bytes: &[u8]) {
         self.pieces.push(Piece { run, end: self.length, unread: Vec::new(), unread_at: 0 });
-        self.cursors.push_mut(Cursor::default()).seek(self.length, first_key);
+        self.cursors.push_mut(Cursor::default()).seek(self.length, shared_bytes);
     }
 
     fn append(&mut self, records: &[u8]) {

@@ -1,5 +1,7 @@
 //! The structures that say where things are in a run file.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +23,14 @@ pub(super) struct Extent {
     pub(super) index: Span,
 }
 
-/// A run's entry in the directory.
+/// Where the layouts of some consecutive runs are, and which partitions lie among them.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Page {
+    pub(super) partitions: Range<u32>,
+    pub(super) span: Span,
+}
+
+/// A run's entry in a page.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct RunLayout {
     pub(super) partition: u32,

@@ -1,19 +1,22 @@
 //! Run files. A run is a sorted sequence of records of one partition, and a file holds many.
 //!
 //! ```text
-//! file    = extent* directory length:u64 crc:u32      the trailer describes the directory
-//! extent  = block+ index                              a run is one or more extents
-//! block   = record+                                   about 8 KiB, once its keys are whole
-//! index   = record+                                   per block: its first key ─► BlockInfo
+//! file    = (extent | page)* directory length:u64 crc:u32   the trailer describes the directory
+//! extent  = block+ index                                    a run is one or more extents
+//! block   = record+                                         about 8 KiB, once its keys are whole
+//! index   = record+                                         per block: fence ─► BlockInfo
 //! record  = shared:varint rest:varint size:varint key[shared..] value
 //! ```
 //!
 //! `shared` is exactly the number of bytes that a key has in common with the one before it, also
-//! across blocks. That shrinks the file, and tells the merge where two keys first differ. A reader
-//! that starts at a block takes the missing bytes from the index.
+//! across blocks. That shrinks the file, and tells the merge where two keys first differ.
 //!
-//! The directory is a `Vec<RunLayout>` in postcard. Each level holds the CRC-32 of the one below.
-//! Run files live no longer than their job, so the format carries no version.
+//! A block's *fence* is its first key, cut one byte after the shared ones. No earlier key of the
+//! run is above it, no later one is below it, and a reader that starts at the block takes the
+//! missing bytes from it.
+//!
+//! A page is a `Vec<RunLayout>` and the directory a `Vec<Page>`, both in postcard. Each level holds
+//! the CRC-32 of the one below. Run files die with their job, so the format carries no version.
 
 mod layout;
 mod reader;
@@ -21,7 +24,7 @@ mod record;
 mod writer;
 
 pub(crate) use layout::Span;
-pub(crate) use reader::{BlockIndex, RunFile};
-pub use reader::{Run, read_runs};
+pub(crate) use reader::{BlockIndex, CheckedFile};
+pub use reader::{Run, RunFile, partitions};
 pub(crate) use record::{Cursor, Packed};
 pub use writer::RunWriter;

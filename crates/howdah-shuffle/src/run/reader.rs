@@ -1,5 +1,6 @@
 //! Finds the runs of a file and the blocks of a run, and checks whatever it reads.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -7,32 +8,79 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use fs_err::File;
 use fs_err::os::unix::fs::FileExt;
+use serde::de::DeserializeOwned;
 
-use super::layout::{BlockInfo, RunLayout, Span, TRAILER_BYTES};
+use super::layout::{BlockInfo, Page, RunLayout, Span, TRAILER_BYTES};
 use super::record::Cursor;
 
-/// The runs in the file at `path` that belong to `partitions`, in the order written.
-pub fn read_runs(path: &Path, partitions: Range<u32>) -> Result<Vec<Run>> {
-    let file = Arc::new(RunFile(File::open(path)?));
-    let layouts = file.read_directory()?.into_iter();
-    let wanted = layouts.filter(|layout| partitions.contains(&layout.partition));
-    Ok(wanted.map(|layout| Run { file: file.clone(), layout }).collect())
+/// Layouts are loaded for this many partitions at a time, however many there are.
+const PARTITIONS_AT_ONCE: u32 = 128;
+
+/// Each partition of `range` with its runs, if any, in the order of `files` and then as written.
+pub fn partitions(
+    files: &[RunFile],
+    mut range: Range<u32>,
+) -> impl Iterator<Item = Result<(u32, Vec<Run>)>> {
+    let mut loaded = VecDeque::new();
+    std::iter::from_fn(move || {
+        let partition = range.next()?;
+        if loaded.is_empty() {
+            let batch = partition..range.end.min(partition + PARTITIONS_AT_ONCE);
+            loaded.resize_with(batch.len(), Vec::new);
+            for file in files {
+                match file.runs(batch.clone()) {
+                    Ok(runs) => runs
+                        .into_iter()
+                        .for_each(|run| loaded[(run.partition() - partition) as usize].push(run)),
+                    Err(error) => return Some(Err(error)),
+                }
+            }
+        }
+        Some(Ok((partition, loaded.pop_front()?)))
+    })
+}
+
+/// A complete file of runs, open for reading.
+pub struct RunFile {
+    pub(super) file: Arc<CheckedFile>,
+    pub(super) pages: Vec<Page>,
+}
+
+impl RunFile {
+    /// Opens the file that a [`RunWriter`](crate::RunWriter) left at `path`.
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = CheckedFile(File::open(path)?);
+        Ok(Self { pages: file.read_value(file.directory()?)?, file: Arc::new(file) })
+    }
+
+    /// The runs of the partitions in `wanted`, in the order written.
+    pub(crate) fn runs(&self, wanted: Range<u32>) -> Result<Vec<Run>> {
+        let may_hold =
+            |page: &&Page| page.partitions.start < wanted.end && wanted.start < page.partitions.end;
+        let mut runs = Vec::new();
+        for page in self.pages.iter().filter(may_hold) {
+            let layouts: Vec<RunLayout> = self.file.read_value(page.span)?;
+            let layouts = layouts.into_iter().filter(|layout| wanted.contains(&layout.partition));
+            runs.extend(layouts.map(|layout| Run { file: self.file.clone(), layout }));
+        }
+        Ok(runs)
+    }
 }
 
 /// A sorted sequence of records, in an open file. It is never empty.
 pub struct Run {
-    pub(crate) file: Arc<RunFile>,
-    pub(super) layout: RunLayout,
+    pub(crate) file: Arc<CheckedFile>,
+    layout: RunLayout,
 }
 
 impl Run {
     /// The partition of all its records.
-    pub fn partition(&self) -> u32 {
+    pub(crate) fn partition(&self) -> u32 {
         self.layout.partition
     }
 
     /// The number of its records.
-    pub fn records(&self) -> u64 {
+    pub(crate) fn records(&self) -> u64 {
         self.layout.records
     }
 
@@ -52,9 +100,10 @@ impl Run {
     }
 }
 
-pub(crate) struct RunFile(pub(super) File);
+/// A file whose every read is held to a checksum.
+pub(crate) struct CheckedFile(pub(super) File);
 
-impl RunFile {
+impl CheckedFile {
     /// Fills `out` with `spans`, one after another. Neighbours in the file share a read.
     pub(crate) fn read_spans(&self, spans: &[Span], mut out: &mut [u8]) -> Result<()> {
         for neighbours in spans.chunk_by(|a, b| a.start + a.length == b.start) {
@@ -77,7 +126,13 @@ impl RunFile {
         self.read_spans(&[span], out)
     }
 
-    fn read_directory(&self) -> Result<Vec<RunLayout>> {
+    fn read_value<T: DeserializeOwned>(&self, span: Span) -> Result<T> {
+        let mut bytes = Vec::new();
+        self.read_span(span, &mut bytes)?;
+        postcard::from_bytes(&bytes).map_err(|_| self.damaged())
+    }
+
+    fn directory(&self) -> Result<Span> {
         let end =
             self.0.metadata()?.len().checked_sub(TRAILER_BYTES).ok_or_else(|| self.damaged())?;
         let mut trailer = [0; TRAILER_BYTES as usize];
@@ -85,9 +140,7 @@ impl RunFile {
         let length = u64::from_le_bytes(trailer[..8].try_into()?);
         let crc = u32::from_le_bytes(trailer[8..].try_into()?);
         let start = end.checked_sub(length).ok_or_else(|| self.damaged())?;
-        let mut directory = Vec::new();
-        self.read_span(Span { start, length, crc }, &mut directory)?;
-        postcard::from_bytes(&directory).map_err(|_| self.damaged())
+        Ok(Span { start, length, crc })
     }
 
     fn damaged(&self) -> anyhow::Error {
@@ -133,8 +186,8 @@ impl<'a> BlockIndex<'a> {
         Ok(true)
     }
 
-    /// The key of the current block's first record.
-    pub(crate) fn first_key(&self) -> &[u8] {
+    /// The current block's fence.
+    pub(crate) fn fence(&self) -> &[u8] {
         self.cursor.key()
     }
 }

@@ -37,7 +37,7 @@ pub(crate) struct Cursor {
 }
 
 impl Cursor {
-    /// Moves to just before the record at `position`, whose key is `key`.
+    /// Moves to just before the record at `position`. `key` has at least its shared bytes.
     pub(crate) fn seek(&mut self, position: usize, key: &[u8]) {
         self.padded_key.clear();
         self.padded_key.extend_from_slice(key);

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use fs_err::File;
 
-use super::layout::{BlockInfo, Extent, RunLayout, Span};
-use super::reader::{Run, RunFile};
+use super::layout::{BlockInfo, Extent, Page, RunLayout, Span};
+use super::reader::{CheckedFile, RunFile};
 use super::record::{self, Packed};
 use crate::bytes::common_prefix;
 
@@ -22,6 +22,9 @@ const RECORD_WEIGHT: usize = 3;
 /// A reader holds one extent's index for each run, however long the run is.
 const INDEX_BYTES: usize = 4 << 10;
 
+/// Spills times partitions can be millions of runs, so their layouts are written out in pages.
+const PAGE_RUNS: usize = 128;
+
 const WRITE_BYTES: usize = 256 << 10;
 
 /// Takes sorted records, a run at a time.
@@ -33,13 +36,14 @@ pub struct RunWriter {
     /// Where the open block starts in `pending`, and its weight. No block is open at weight 0.
     block_start: usize,
     block_weight: usize,
-    /// The open block's first key, and how much of it the index's previous key has.
-    block_key: Vec<u8>,
-    block_key_shared: usize,
+    /// The open block's fence, and how much of it the index's previous fence has.
+    fence: Vec<u8>,
+    fence_shared: usize,
     extent_start: u64,
     index: Vec<u8>,
     run: RunLayout,
-    directory: Vec<RunLayout>,
+    page: Vec<RunLayout>,
+    directory: Vec<Page>,
 }
 
 impl RunWriter {
@@ -62,11 +66,12 @@ impl RunWriter {
             written: 0,
             block_start: 0,
             block_weight: 0,
-            block_key: Vec::new(),
-            block_key_shared: 0,
+            fence: Vec::new(),
+            fence_shared: 0,
             extent_start: 0,
             index: Vec::new(),
             run: RunLayout::default(),
+            page: Vec::new(),
             directory: Vec::new(),
         }
     }
@@ -80,7 +85,7 @@ impl RunWriter {
     #[inline(always)]
     pub(crate) fn push(&mut self, shared: usize, record: Packed<'_>) -> Result<()> {
         if self.block_weight == 0 {
-            self.begin_block(&record.bytes[..record.key_length]);
+            self.begin_block(&record.bytes[..record.key_length.min(shared + 1)]);
         }
         record::encode(&mut self.pending, shared, record);
         self.run.records += 1;
@@ -96,37 +101,35 @@ impl RunWriter {
         if !self.index.is_empty() {
             self.end_extent();
         }
-        self.directory.push(RunLayout { partition, ..take(&mut self.run) });
-        Ok(())
+        self.page.push(RunLayout { partition, ..take(&mut self.run) });
+        if self.page.len() == PAGE_RUNS { self.end_page() } else { Ok(()) }
     }
 
-    /// Completes the file, and returns its runs in the order written.
-    pub fn finish(mut self) -> Result<Vec<Run>> {
-        let directory = postcard::to_stdvec(&self.directory)?;
-        self.pending.extend_from_slice(&directory);
-        self.pending.extend_from_slice(&(directory.len() as u64).to_le_bytes());
-        self.pending.extend_from_slice(&crc32fast::hash(&directory).to_le_bytes());
+    /// Completes the file.
+    pub fn finish(mut self) -> Result<RunFile> {
+        self.end_page()?;
+        let directory = self.append(&postcard::to_stdvec(&self.directory)?);
+        self.pending.extend_from_slice(&directory.length.to_le_bytes());
+        self.pending.extend_from_slice(&directory.crc.to_le_bytes());
         self.file.write_all(&self.pending)?;
-        let file = Arc::new(RunFile(self.file));
-        Ok(self.directory.into_iter().map(|layout| Run { file: file.clone(), layout }).collect())
+        Ok(RunFile { file: Arc::new(CheckedFile(self.file)), pages: self.directory })
     }
 
-    fn begin_block(&mut self, key: &[u8]) {
+    fn begin_block(&mut self, fence: &[u8]) {
         self.block_start = self.pending.len();
-        self.block_key_shared =
-            common_prefix(&self.block_key, key, key.len().min(self.block_key.len()));
-        key.clone_into(&mut self.block_key);
+        self.fence_shared = common_prefix(&self.fence, fence, fence.len().min(self.fence.len()));
+        fence.clone_into(&mut self.fence);
     }
 
     fn end_block(&mut self) -> Result<()> {
         let block = &self.pending[self.block_start..];
         let weight = take(&mut self.block_weight) as u32;
         let info = BlockInfo { length: block.len() as u32, weight, crc: crc32fast::hash(block) };
-        let key_length = self.block_key.len();
-        self.block_key.extend_from_slice(bytemuck::bytes_of(&info));
-        let entry = Packed { bytes: &self.block_key, key_length, value_length: size_of_val(&info) };
-        record::encode(&mut self.index, self.block_key_shared, entry);
-        self.block_key.truncate(key_length);
+        let key_length = self.fence.len();
+        self.fence.extend_from_slice(bytemuck::bytes_of(&info));
+        let entry = Packed { bytes: &self.fence, key_length, value_length: size_of_val(&info) };
+        record::encode(&mut self.index, self.fence_shared, entry);
+        self.fence.truncate(key_length);
         self.run.weight += u64::from(weight);
         self.run.heaviest_block = self.run.heaviest_block.max(weight);
 
@@ -144,12 +147,29 @@ impl RunWriter {
     }
 
     fn end_extent(&mut self) {
-        let crc = crc32fast::hash(&self.index);
-        let index = Span { start: self.size(), length: self.index.len() as u64, crc };
-        self.run.extents.push(Extent { start: self.extent_start, index });
-        self.pending.append(&mut self.index);
+        let (start, bytes) = (self.extent_start, take(&mut self.index));
+        let index = self.append(&bytes);
+        self.run.extents.push(Extent { start, index });
+        // Each index is read on its own, so its first fence is stored whole.
+        self.fence.clear();
+    }
+
+    fn end_page(&mut self) -> Result<()> {
+        let partitions = self.page.iter().map(|run| run.partition);
+        if let Some((least, most)) = partitions.clone().min().zip(partitions.max()) {
+            let span = self.append(&postcard::to_stdvec(&self.page)?);
+            self.directory.push(Page { partitions: least..most + 1, span });
+            self.page.clear();
+        }
+        Ok(())
+    }
+
+    /// Appends something other than a block. The next extent starts after it.
+    fn append(&mut self, bytes: &[u8]) -> Span {
+        let span =
+            Span { start: self.size(), length: bytes.len() as u64, crc: crc32fast::hash(bytes) };
+        self.pending.extend_from_slice(bytes);
         self.extent_start = self.size();
-        // Each index is read on its own, so its first key is stored whole.
-        self.block_key.clear();
+        span
     }
 }

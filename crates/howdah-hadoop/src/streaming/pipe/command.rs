@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::io::Read;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -42,7 +41,6 @@ pub(crate) fn find_on_path(name: &str) -> Option<PathBuf> {
 
 /// How to start a program.
 pub(super) struct Launcher {
-    name: String,
     /// Absolute, or relative to a unit's directory.
     path: PathBuf,
     /// What runs it, and at most one argument. Empty for a binary.
@@ -70,23 +68,20 @@ impl Launcher {
                 program.display()
             );
         }
-        Ok(Self { name: name.to_owned(), path, interpreter })
+        Ok(Self { path, interpreter })
     }
 
     /// The program as a command that runs in `directory`.
     pub(super) fn command(&self, directory: &Path) -> Command {
         let path = directory.join(&self.path);
-        let mut command = Command::new(
-            self.interpreter
-                .first()
-                .map_or_else(|| path.clone(), |program| directory.join(program)),
-        );
-        if self.interpreter.is_empty() {
-            // Some programs find their own files through this, so only `PATH` may stand in for it.
-            command.arg0(if self.path.is_absolute() { Path::new(&self.name) } else { &path });
-        } else {
-            command.args(&self.interpreter[1..]).arg(path);
-        }
+        let mut command = match self.interpreter.split_first() {
+            None => Command::new(path),
+            Some((interpreter, arguments)) => {
+                let mut command = Command::new(directory.join(interpreter));
+                command.args(arguments).arg(path);
+                command
+            }
+        };
         command.current_dir(directory);
         command
     }

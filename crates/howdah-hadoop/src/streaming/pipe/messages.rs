@@ -7,6 +7,7 @@ use howdah_runtime::{Unit, UserCounters};
 
 /// Enough for the end of a traceback.
 const TAIL_LINES: usize = 15;
+const KEPT_FRAMES: usize = 2;
 
 /// Longer lines are cut before they are kept.
 const KEPT_LINE_CHARACTERS: usize = 400;
@@ -21,7 +22,11 @@ pub(crate) struct Messages {
     pub(super) status: Option<String>,
     /// The last lines that were not understood as reports.
     pub(super) tail: VecDeque<String>,
-    pub(super) lines_before_tail: u64,
+    pub(super) lines_left_out: u64,
+    /// How many frames of a stack trace have come in a row.
+    frames: usize,
+    /// The first line that began like a report but was none.
+    malformed: Option<String>,
 }
 
 impl Messages {
@@ -39,13 +44,22 @@ impl Messages {
         }
         if let Some(status) = report.strip_prefix("status:") {
             self.status = Some(abridged(trim(status)));
-        } else {
-            if self.tail.len() == TAIL_LINES {
-                self.tail.pop_front();
-                self.lines_before_tail += 1;
-            }
-            self.tail.push_back(abridged(line));
+            return Ok(false);
         }
+        if line.starts_with(prefix) {
+            self.malformed.get_or_insert_with(|| abridged(line));
+        }
+        // Node and Java print the message first, and a long trace would push it out.
+        self.frames = if line.trim_start().starts_with("at ") { self.frames + 1 } else { 0 };
+        if self.frames > KEPT_FRAMES {
+            self.lines_left_out += 1;
+            return Ok(false);
+        }
+        if self.tail.len() == TAIL_LINES {
+            self.tail.pop_front();
+            self.lines_left_out += 1;
+        }
+        self.tail.push_back(abridged(line));
         Ok(false)
     }
 
@@ -53,6 +67,11 @@ impl Messages {
     pub(crate) fn report_to(self, unit: &Unit<'_>) -> Result<()> {
         if let Some(status) = self.status {
             unit.set_status(status);
+        }
+        if let Some(line) = self.malformed {
+            unit.warn(format!(
+                "ignored `{line}`, which is not counter:GROUP,NAME,AMOUNT or status:TEXT"
+            ));
         }
         unit.count_user(&self.counters)
     }

@@ -1,6 +1,7 @@
 //! Runs one of the user's commands as a child process, between three pipes.
 
 mod command;
+mod deferred;
 mod environment;
 mod failure;
 mod input;

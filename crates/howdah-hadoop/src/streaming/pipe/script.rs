@@ -5,7 +5,6 @@
 
 use std::fmt;
 use std::os::fd::AsFd;
-use std::panic::resume_unwind;
 use std::process::{Child, ExitStatus, Stdio};
 use std::sync::OnceLock;
 use std::thread;
@@ -17,6 +16,7 @@ use howdah_runtime::{Unit, terminal};
 use serde::{Deserialize, Serialize};
 
 use super::command::Launcher;
+use super::deferred::Deferred;
 use super::input::{Ending, ScriptInput};
 use super::messages::Messages;
 use super::watch::{self, PATIENCE, USUAL_PIPE_BYTES, Watch};
@@ -88,21 +88,16 @@ impl Script {
         let ending = &OnceLock::new();
         let run =
             Run { script: self, settings, unit, child, ending, messages: Messages::default() };
-        let mut listen = Some(move || run.finish(take));
         thread::scope(|scope| {
-            let mut listener = None;
-            let mut on_stall =
-                || listener = listener.take().or_else(|| Some(scope.spawn(listen.take()?)));
+            let mut listener = Deferred::new(move || run.finish(take));
+            let mut on_stall = || listener.start(scope);
             let fed = ScriptInput::new(stdin, pipe_bytes(unit), ending, &mut on_stall).and_then(
                 |mut input| {
                     // Said before the pipe closes, so that the script's reaction is not taken for the cause.
                     feed(&mut input).inspect_err(|_| drop(ending.set(Ending::InputFailed)))
                 },
             );
-            let heard = match (listener, listen.take()) {
-                (Some(listener), _) => listener.join().unwrap_or_else(|panic| resume_unwind(panic)),
-                (None, listen) => listen.expect("no thread has taken it")(),
-            };
+            let heard = listener.finish();
             if ending.get() == Some(&Ending::OutputFailed) { heard } else { fed.and(heard) }
         })
     }
@@ -142,6 +137,10 @@ impl Run<'_> {
         let status = self.child.wait()?;
         if self.is_failure(status) {
             bail!(failure::describe(self.script, self.unit, status, &self.messages));
+        }
+        // A shell pipeline succeeds even if its first command fails.
+        if let Some(advice) = failure::missed_file(self.script, self.unit, &self.messages) {
+            self.unit.warn(format!("{} succeeded, but {advice}", self.script));
         }
         self.ending.get_or_init(|| Ending::Succeeded);
         Ok(std::mem::take(&mut self.messages))

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::properties::PROTOCOLS;
 use crate::config::Configuration;
 use crate::keys::{KeyFields, KeyOrder, Partitioner};
 
@@ -46,9 +47,7 @@ pub(super) fn ensure_supported(config: &Configuration) -> Result<()> {
             }
         }
     }
-    for name in
-        ["stream.map.input", "stream.map.output", "stream.reduce.input", "stream.reduce.output"]
-    {
+    for name in PROTOCOLS {
         let protocol = config.get_or(name, "text")?.to_ascii_lowercase();
         ensure!(
             !OTHER_PROTOCOLS.contains(&protocol.as_str()),
@@ -64,7 +63,8 @@ pub(super) fn ensure_supported(config: &Configuration) -> Result<()> {
 }
 
 pub(super) fn partitioner(config: &Configuration) -> Result<Partitioner> {
-    let class = config.get_or("mapred.partitioner.class", "HashPartitioner")?;
+    let of_new_api = config.get_or("mapreduce.job.partitioner.class", "HashPartitioner")?;
+    let class = config.get_or("mapred.partitioner.class", &of_new_api)?;
     match stock_name(&class) {
         "HashPartitioner" => return Ok(Partitioner::KeyBytes),
         "KeyFieldBasedPartitioner" => {}

@@ -50,15 +50,12 @@ pub(super) fn plan(
     }
     let files = listing.into_files();
 
-    let number = |name, least, default| {
-        Ok::<_, anyhow::Error>(
-            config.number(name, least..=i64::MAX)?.unwrap_or(default).max(0) as u64
-        )
-    };
     let sizing = SplitSizing {
-        wanted: number("mapreduce.job.maps", i64::MIN, 1)?,
-        min_size: number("mapreduce.input.fileinputformat.split.minsize", i64::MIN, 0)?,
-        block_size: number("fs.local.block.size", 1, LOCAL_BLOCK_BYTES)?,
+        wanted: config.count("mapreduce.job.maps")?.unwrap_or(1) as u64,
+        min_size: config.count("mapreduce.input.fileinputformat.split.minsize")?.unwrap_or(0)
+            as u64,
+        block_size: config.number("fs.local.block.size", 1..=i64::MAX)?.unwrap_or(LOCAL_BLOCK_BYTES)
+            as u64,
     };
     let splits = split::cut(&files, sizing)?;
     let delimiter = config

@@ -4,6 +4,7 @@ mod classes;
 mod input;
 mod options;
 mod properties;
+mod protocol;
 mod shipping;
 
 use std::fmt;
@@ -11,17 +12,17 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use howdah_io::text::PairSplitter;
 use howdah_io::{Location, local_path};
 use howdah_runtime::{Destination, Job, Plan, Resources, Sink, Source, Stage};
 
 use options::Opt;
 pub use options::{CommandLine, help};
 use properties::{DEFAULT_STORE, MAX_REDUCERS, REDUCERS};
+use protocol::Scripts;
 use shipping::Shipment;
 
 use super::Streaming;
-use super::pipe::{Environment, Role, Script, ScriptSettings};
+use super::pipe::Role;
 use crate::config::Configuration;
 
 /// Less than this is a size whose unit was forgotten.
@@ -74,37 +75,24 @@ impl Submission {
         let reducers = config.number(REDUCERS, 0..=MAX_REDUCERS)?.unwrap_or(1) as u32;
 
         let mut shipment = Shipment::new(line, &config, &default_store)?;
-        let mapper = shipment.script(Role::Mapper, line.required(Opt::Mapper)?, line)?;
-        let mut after_map = |role, option| {
-            let is_command =
-                |text: &&str| reducers > 0 && classes::stock_name(text) != "IdentityReducer";
-            line.first(option)
-                .filter(is_command)
-                .map(|text| shipment.script(role, text, line))
-                .transpose()
-        };
-        let (combiner, reducer) =
-            (after_map(Role::Combiner, Opt::Combiner)?, after_map(Role::Reducer, Opt::Reducer)?);
+        let scripts = scripts(line, &mut shipment, reducers > 0)?;
         let text = input::plan(line, &mut config, &default_store, &directory)?;
         config.set("mapreduce.output.fileoutputformat.outputdir", directory.uri().display());
         config.set_default("mapreduce.job.working.dir", Location::new(".")?.uri().display());
-        for script in [Some(&mapper), combiner.as_ref(), reducer.as_ref()].into_iter().flatten() {
-            describe_script(&mut config, script);
-        }
+        scripts.describe(&mut config);
 
         let parts = Sink::Parts { lazy: line.has(Opt::LazyOutput) };
-        let stages = if reducers == 0 {
-            vec![Stage { source: Source::Text(text), sink: parts }]
-        } else {
-            let shuffle = Sink::Shuffle { partitions: reducers, combine: combiner.is_some() };
-            vec![
-                Stage { source: Source::Text(text), sink: shuffle },
-                Stage { source: Source::Shuffle { stage: 0 }, sink: parts },
-            ]
+        let shuffle = Sink::Shuffle { partitions: reducers, combine: scripts.combiner.is_some() };
+        let (maps, reduces) = (Source::Text(text), Source::Shuffle { stage: 0 });
+        let stages = match reducers {
+            0 => vec![Stage { source: maps, sink: parts }],
+            _ => {
+                vec![Stage { source: maps, sink: shuffle }, Stage { source: reduces, sink: parts }]
+            }
         };
         let plan = Plan {
             id: Plan::<Streaming>::new_id(),
-            program: program(line, &config, mapper, combiner, reducer)?,
+            program: protocol::program(line, &config, scripts)?,
             side_files: shipment.into_files(),
             stages,
             destination: Destination {
@@ -142,60 +130,22 @@ fn resources(config: &Configuration) -> Result<Resources> {
     Resources::new(config.get("howdah.memory")?.map(parse_memory).transpose()?, jobs.transpose()?)
 }
 
-/// Sets the property in which Hadoop keeps a command.
-fn describe_script(config: &mut Configuration, script: &Script) {
-    let name = match script.role {
-        Role::Mapper => "stream.map.streamprocessor",
-        Role::Combiner => "stream.combine.streamprocessor",
-        Role::Reducer => "stream.reduce.streamprocessor",
+/// The commands that will run. An empty combiner or reducer is none, as in Hadoop.
+fn scripts(line: &CommandLine, shipment: &mut Shipment, reduces: bool) -> Result<Scripts> {
+    let mapper = line
+        .first(Opt::Mapper)
+        .context("-mapper is required; to pass lines on, use `-mapper cat`")?;
+    let mapper = shipment.script(Role::Mapper, mapper, line)?;
+    let is_command =
+        |text: &&str| reduces && !text.is_empty() && classes::stock_name(text) != "IdentityReducer";
+    let mut optional = |role, option| {
+        let text = line.first(option).filter(is_command);
+        text.map(|text| shipment.script(role, text, line)).transpose()
     };
-    config.set(name, form_urlencoded::byte_serialize(script.text.as_bytes()).collect::<String>());
-}
-
-fn program(
-    line: &CommandLine,
-    config: &Configuration,
-    mapper: Script,
-    combiner: Option<Script>,
-    reducer: Option<Script>,
-) -> Result<Streaming> {
-    let separator = |name: &str| config.get_or(name, "\t").map(String::into_bytes);
-    let count = |name: &str| {
-        Ok::<_, anyhow::Error>(
-            config.number(name, i64::MIN..=i64::MAX)?.and_then(|count| usize::try_from(count).ok()),
-        )
-    };
-    let splitter = |phase: &str| {
-        let key_fields = count(&format!("stream.num.{phase}.output.key.fields"))?.unwrap_or(1);
-        anyhow::Ok(PairSplitter::new(
-            &separator(&format!("stream.{phase}.output.field.separator"))?,
-            key_fields,
-        ))
-    };
-    let shows_offsets = !config.flag("stream.map.input.ignoreKey", true)?;
-    Ok(Streaming {
+    Ok(Scripts {
         mapper,
-        combiner,
-        reducer,
-        scripts: ScriptSettings {
-            environment: Environment {
-                properties: config.clone(),
-                variables: options::parse_variables(line.all(Opt::CmdEnv))?,
-                truncate_at: count("stream.jobconf.truncate.limit")?,
-            },
-            reporter_prefix: config.get_or("stream.stderr.reporter.prefix", "reporter:")?,
-            minds_exit_status: config.flag("stream.non.zero.exit.is.failure", true)?,
-            verbose: line.has(Opt::Verbose),
-        },
-        offset_separator: shows_offsets
-            .then(|| separator("stream.map.input.field.separator"))
-            .transpose()?,
-        map_output: splitter("map")?,
-        partitioner: classes::partitioner(config)?,
-        order: classes::key_order(config)?,
-        reduce_input_separator: separator("stream.reduce.input.field.separator")?,
-        reduce_output: splitter("reduce")?,
-        output_separator: separator("mapreduce.output.textoutputformat.separator")?,
+        combiner: optional(Role::Combiner, Opt::Combiner)?,
+        reducer: optional(Role::Reducer, Opt::Reducer)?,
     })
 }
 

@@ -59,7 +59,7 @@ options! {
     WorkDir "--work-dir" Word "DIR" "Where scratch files go [$TMPDIR, or /tmp]"
     Overwrite "--overwrite" Nothing "" "Replace an earlier job's output, once this job has succeeded"
     Help "-help" Nothing "" "Print this text"
-    Help2 "-h" Nothing "" ""
+    ShortHelp "-h" Nothing "" ""
     Info "-info" Nothing "" ""
     InputFormat "-inputformat" Word "CLASS" ""
     OutputFormat "-outputformat" Word "CLASS" ""
@@ -142,7 +142,7 @@ impl CommandLine {
 
     /// Whether the user asked for help.
     pub fn wants_help(&self) -> bool {
-        [Opt::Help, Opt::Help2, Opt::Info].into_iter().any(|option| self.has(option))
+        [Opt::Help, Opt::ShortHelp, Opt::Info].into_iter().any(|option| self.has(option))
     }
 
     pub(super) fn has(&self, option: Opt) -> bool {
@@ -203,7 +203,8 @@ fn unknown(word: &str) -> anyhow::Error {
     }
     if !word.starts_with('-') {
         return anyhow!(
-            "`{word}` belongs to no option; put quotes around a command that has arguments"
+            "`{word}` belongs to no option; most take one word, so quote a command that has \
+             arguments, and join a list of -files with commas"
         );
     }
     let name = word.trim_start_matches('-').to_ascii_lowercase();

@@ -9,6 +9,10 @@ use crate::config::{self, Configuration};
 pub(super) const DEFAULT_STORE: &str = "fs.defaultFS";
 pub(super) const REDUCERS: &str = "mapreduce.job.reduces";
 
+/// The properties that `-io` sets.
+pub(super) const PROTOCOLS: [&str; 4] =
+    ["stream.map.input", "stream.map.output", "stream.reduce.input", "stream.reduce.output"];
+
 /// Part files are numbered with five digits.
 pub(super) const MAX_REDUCERS: i64 = 100_000;
 
@@ -36,10 +40,7 @@ const SETTERS: [(Opt, &[&str]); 9] = [
     (Opt::Partitioner, &["mapred.partitioner.class"]),
     (Opt::InputFormat, &["mapred.input.format.class"]),
     (Opt::OutputFormat, &["mapred.output.format.class"]),
-    (
-        Opt::Io,
-        &["stream.map.input", "stream.map.output", "stream.reduce.input", "stream.reduce.output"],
-    ),
+    (Opt::Io, &PROTOCOLS),
     (Opt::Memory, &["howdah.memory"]),
     (Opt::Jobs, &["howdah.jobs"]),
     (Opt::WorkDir, &["howdah.work-dir"]),

@@ -66,7 +66,8 @@ impl Shipment {
             script.words[0] = base_name(&program)?.to_owned();
         }
         self.ensure_runnable(&script.words[0]).with_context(|| format!("cannot run {script}"))?;
-        for word in &script.words {
+        let shell_words = shell_script(&script.words).into_iter().flat_map(words_read_by);
+        for word in script.words.iter().map(String::as_str).chain(shell_words) {
             let option_value = word.split_once('=').filter(|_| word.starts_with('-'));
             self.ship_if_file(option_value.map_or(word, |(_, value)| value))?;
         }
@@ -117,7 +118,16 @@ impl Shipment {
     /// Catches before the job starts what would otherwise fail only after all the maps.
     fn ensure_runnable(&self, program: &str) -> Result<()> {
         let path = Path::new(program);
-        if self.files[..self.asked].iter().any(|file| tidy(program).starts_with(&file.name)) {
+        let name = tidy(program);
+        let mut asked = self.files[..self.asked].iter();
+        if let Some((file, inside)) =
+            asked.find_map(|file| Some((file, name.strip_prefix(&file.name).ok()?)))
+        {
+            // What an archive holds is known only once it is unpacked.
+            let is_missing = !file.unpack
+                && !inside.as_os_str().is_empty()
+                && !file.source.join(inside).is_file();
+            ensure!(!is_missing, "the shipped {} has no file {}", file.source, inside.display());
             return Ok(());
         }
         match (path.is_file(), find_on_path(program)) {
@@ -129,7 +139,7 @@ impl Shipment {
                 if program.starts_with("org.apache.")
                     || program.eq_ignore_ascii_case("aggregate") =>
             {
-                bail!("Hadoop's Java classes are not supported; give a command")
+                bail!("Hadoop's built-in {program} is not supported; give a command")
             }
             (false, None) if program.contains('/') => bail!("there is no file {program}"),
             (false, None) => {
@@ -146,10 +156,12 @@ impl Shipment {
             return Ok(());
         }
         let source = Location::new(word)?;
+        let directory =
+            |file: &Location| file.parent().and_then(|parent| parent.canonicalize().ok());
         // A script looks for its modules beside itself, so shipped neighbours go there as well.
         let neighbours = self.files[..self.asked]
             .iter()
-            .filter(|file| !file.unpack && file.source.parent() == source.parent());
+            .filter(|file| !file.unpack && directory(&file.source) == directory(&source));
         let neighbours =
             neighbours.filter(|_| name.components().count() > 1).map(|file| file.source.clone());
         for source in [source.clone()].into_iter().chain(neighbours.collect::<Vec<_>>()) {
@@ -164,6 +176,26 @@ impl Shipment {
         }
         Ok(())
     }
+}
+
+/// The script of a command such as `sh -c SCRIPT` or `bash -o pipefail -ec SCRIPT`.
+fn shell_script(words: &[String]) -> Option<&str> {
+    let is_shell = |word: &String| {
+        matches!(word.rsplit('/').next(), Some("sh" | "bash" | "dash" | "ksh" | "zsh"))
+    };
+    let takes_script =
+        |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
+    let after_shell = words.iter().skip_while(|word| !is_shell(word));
+    after_shell.skip_while(|word| !takes_script(word)).nth(1).map(String::as_str)
+}
+
+/// The words of a shell script, less those that it redirects output to.
+fn words_read_by(script: &str) -> impl Iterator<Item = &str> {
+    let is_boundary =
+        |character: char| character.is_whitespace() || "|&;<()`'\"".contains(character);
+    script.split('>').enumerate().flat_map(move |(index, text)| {
+        text.split(is_boundary).filter(|word| !word.is_empty()).skip(usize::from(index > 0))
+    })
 }
 
 /// Whether `file` has the name `name`, or one of the two would lie inside the other.
