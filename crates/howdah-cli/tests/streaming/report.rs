@@ -94,9 +94,9 @@ fn scripts_are_heard_only_when_asked() {
     assert_eq!(summary[1..3], ["Last status: done", "Output directory: out"]);
     assert_eq!(summary.len(), 4, "{quiet}");
 
-    let verbose = sandbox.run(&format!("{job} -verbose")).succeeded().stderr;
+    let verbose = sandbox.run(&format!("{job} -verbose --memory 1.5g --jobs 3")).succeeded().stderr;
     assert!(verbose.contains("[map 0] chatter") && verbose.contains("shop.city=Oslo"));
-    assert!(!verbose.contains("hunter2"));
+    assert!(verbose.contains("1536 MiB for 3 tasks") && !verbose.contains("hunter2"));
 }
 
 #[test]

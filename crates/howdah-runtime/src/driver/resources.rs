@@ -69,6 +69,12 @@ impl Resources {
     }
 }
 
+impl std::fmt::Display for Resources {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{} MiB for {} tasks at a time", self.memory >> 20, self.cores())
+    }
+}
+
 /// How the tasks of one stage share the machine.
 pub(super) struct Shares {
     steady: usize,

@@ -110,7 +110,7 @@ impl Submission {
             job: Job::new(plan).map_err(PathRefusal::from)?,
             resources,
             scratch,
-            notes: notes(line, &config)?,
+            notes: notes(line, &config, resources)?,
         })
     }
 }
@@ -149,7 +149,7 @@ fn scripts(line: &CommandLine, shipment: &mut Shipment, reduces: bool) -> Result
     })
 }
 
-fn notes(line: &CommandLine, config: &Configuration) -> Result<Vec<String>> {
+fn notes(line: &CommandLine, config: &Configuration, resources: Resources) -> Result<Vec<String>> {
     let unknown = properties::unknown_own(config)
         .map(|name| format!("warning: Howdah has no property {name}"));
     let mut notes: Vec<String> = unknown.collect();
@@ -159,6 +159,7 @@ fn notes(line: &CommandLine, config: &Configuration) -> Result<Vec<String>> {
             if is_secret(name) { "(hidden)".to_owned() } else { config.get_or(name, "")? };
         notes.push(format!("{name}={value}"));
     }
+    notes.extend(line.has(Opt::Verbose).then(|| format!("Resources: {resources}")));
     Ok(notes)
 }
 
