@@ -9,7 +9,7 @@ use std::hint::select_unpredictable;
 
 use anyhow::Result;
 
-use crate::bytes::{common_prefix, leading_word};
+use crate::bytes::{common_prefix, leading_word, prefetch};
 use crate::run::Cursor;
 
 /// A code is `(DEEPEST - symbol's index):13 | symbol:48 | symbol's length:3`.
@@ -90,6 +90,9 @@ impl<'a> Merge<'a> {
         let piece = self.winner.piece;
         let cursor = &mut self.cursors[piece];
         let has_record = cursor.advance(self.records[piece])?;
+        // The processor follows only so many streams by itself.
+        prefetch(self.records[piece], cursor.end() + 64);
+        prefetch(self.records[piece], cursor.end() + 128);
         let code = if has_record { code(cursor, cursor.shared()) } else { EXHAUSTED };
         let mut winner = Player { code, piece };
         // The same key from the same piece would win every match again.

@@ -22,9 +22,9 @@ use super::messages::Messages;
 use super::watch::{self, PATIENCE, USUAL_PIPE_BYTES, Watch};
 use super::{Environment, failure};
 
-/// The size of a pipe for each core that the unit has. Linux allows a user 64 MiB of pipes in all.
-const PIPE_BYTES_PER_THREAD: usize = 256 << 10;
-const MAX_PIPE_BYTES: usize = 1 << 20;
+/// Linux allows a user 64 MiB of pipes in all, so only a unit with several cores gets large ones.
+const PIPE_BYTES: usize = 256 << 10;
+const LARGE_PIPE_BYTES: usize = 1 << 20;
 
 /// What a script is for.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -118,7 +118,7 @@ impl Script {
 }
 
 fn pipe_bytes(unit: &Unit<'_>) -> usize {
-    MAX_PIPE_BYTES.min(PIPE_BYTES_PER_THREAD * unit.threads)
+    if unit.threads > 1 { LARGE_PIPE_BYTES } else { PIPE_BYTES }
 }
 
 /// A running script. Dropping it before its success kills it and stops its feeder.
