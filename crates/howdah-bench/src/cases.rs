@@ -25,6 +25,8 @@ pub(crate) struct Contender {
     pub(crate) needs: &'static [&'static str],
     /// Each command, and the share of its time that counts.
     pub(crate) steps: Vec<(String, f64)>,
+    /// Whether the values of one key must come in the same order as Howdah's.
+    pub(crate) is_stable: bool,
     pub(crate) target: Option<Target>,
 }
 
@@ -40,7 +42,13 @@ pub(crate) enum Target {
 
 impl Contender {
     fn new(name: &str, command: String, target: Option<Target>) -> Self {
-        Self { name: name.to_owned(), needs: &[], steps: vec![(command, 1.0)], target }
+        Self {
+            name: name.to_owned(),
+            needs: &[],
+            steps: vec![(command, 1.0)],
+            is_stable: true,
+            target,
+        }
     }
 
     /// A pipeline that prints its result.
@@ -76,6 +84,7 @@ impl Case {
             format!("java -cp 'hadoop:hadoop/*' org.apache.hadoop.streaming.HadoopStreaming {job}");
         let hadoop = Contender {
             needs: &["java", "./hadoop/core-site.xml"],
+            is_stable: false,
             ..Contender::new("Hadoop, local", hadoop, self.hadoop_target)
         };
         let hadoop = (hadoop_everywhere || self.hadoop_target.is_some()).then_some(hadoop);
@@ -110,6 +119,7 @@ pub(crate) fn all(cores: usize) -> Vec<Case> {
                 (format!(r#"mkdir "$OUT" && {mapper} < "$IN" | {sort} > "$OUT/sorted""#), 0.0),
                 (format!(r#"{reducer} < "$OUT/sorted" > "$OUT/part-00000""#), 1.0),
             ],
+            is_stable: true,
             target: Some(Target::Within(15.0)),
         };
         let parallel =

@@ -1,5 +1,6 @@
 //! Runs contenders in turn: once to check outputs and watch memory, then against the clock.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -74,7 +75,7 @@ impl Bench {
             };
             is_long &= self.run(contender, input, target, Duration::ZERO, &mut watch)? >= LONG_RUN;
             ensure!(
-                same_lines(&expected, target)?,
+                digest(&expected, contender.is_stable)? == digest(target, contender.is_stable)?,
                 "the output of {} differs from Howdah's",
                 contender.name
             );
@@ -140,23 +141,19 @@ fn remove(directory: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Whether two outputs are equal, but for the tab that Hadoop puts after a line that is all key.
-fn same_lines(a: &Path, b: &Path) -> Result<bool> {
-    let open = |directory: &Path| {
-        anyhow::Ok(BufReader::new(fs_err::File::open(directory.join("part-00000"))?).split(b'\n'))
-    };
-    let bare = |mut line: Vec<u8>| {
-        line.pop_if(|byte| *byte == b'\t');
-        line
-    };
-    let (mut a, mut b) = (open(a)?, open(b)?);
-    loop {
-        match (a.next().transpose()?.map(bare), b.next().transpose()?.map(bare)) {
-            (None, None) => return Ok(true),
-            (a, b) if a != b => return Ok(false),
-            _ => {}
-        }
+/// Hashes of an output's lines in order (or only of their keys), and of its lines in any order.
+///
+/// The tab that Hadoop puts after a line that is all key does not count.
+fn digest(output: &Path, is_stable: bool) -> Result<(u64, u64)> {
+    let (mut in_order, mut any_order) = (DefaultHasher::new(), 0_u64);
+    for line in BufReader::new(fs_err::File::open(output.join("part-00000"))?).split(b'\n') {
+        let line = line?;
+        let line = line.strip_suffix(b"\t").unwrap_or(&line);
+        line.split(|&byte| !is_stable && byte == b'\t').next().hash(&mut in_order);
+        any_order =
+            any_order.wrapping_add(BuildHasherDefault::<DefaultHasher>::new().hash_one(line));
     }
+    Ok((in_order.finish(), any_order))
 }
 
 /// The resident memory of a process and its descendants. One that has just ended counts as none.

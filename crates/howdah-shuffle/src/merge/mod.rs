@@ -1,6 +1,6 @@
 //! Merging runs, on several threads even for a single partition.
 //!
-//! The [slicer] cuts the merged order into slices of a few megabytes without merging
+//! The [slicer] cuts the merged order into slices of about a megabyte without merging
 //! anything. Threads merge a slice each with a [tree of losers](tree), and hand on their results in
 //! order. If the runs are too many for the memory, [passes] first make them fewer.
 
@@ -23,8 +23,9 @@ use crate::Run;
 /// The least weight of a slice. With what is made of it, it stays near a core's own cache.
 const SLICE_WEIGHT: usize = 512 << 10;
 
-/// A slice's weight for each run, so that the two cuts through each run are a small part of it.
-const SLICE_WEIGHT_PER_RUN: usize = 32 << 10;
+/// A slice's weight for each run. Less leaves the slicer too much of the reading; more makes slices
+/// much larger than a pipe, so that the threads work in fits and starts.
+const SLICE_WEIGHT_PER_RUN: usize = 16 << 10;
 
 /// A thread is worth starting only if it can have this much memory.
 const MEMORY_PER_THREAD: usize = 8 << 20;
