@@ -4,6 +4,7 @@ mod command;
 mod deferred;
 mod environment;
 mod failure;
+mod hints;
 mod input;
 mod messages;
 mod script;

@@ -20,7 +20,7 @@ use super::deferred::Deferred;
 use super::input::{Ending, ScriptInput};
 use super::messages::Messages;
 use super::watch::{self, PATIENCE, USUAL_PIPE_BYTES, Watch};
-use super::{Environment, failure};
+use super::{Environment, failure, hints};
 
 /// Linux allows a user 64 MiB of pipes in all, so only a unit with several cores gets large ones.
 const PIPE_BYTES: usize = 256 << 10;
@@ -139,7 +139,7 @@ impl Run<'_> {
             bail!(failure::describe(self.script, self.unit, status, &self.messages));
         }
         // A shell pipeline succeeds even if its first command fails.
-        if let Some(advice) = failure::missed_file(self.script, self.unit, &self.messages) {
+        if let Some(advice) = hints::missed_file(self.script, self.unit, &self.messages) {
             self.unit.warn(format!("{} succeeded, but {advice}", self.script));
         }
         self.ending.get_or_init(|| Ending::Succeeded);
