@@ -50,6 +50,8 @@ impl KeyFields {
     }
 
     /// The bytes of `key` that `spec` picks, or `None` if they would start beyond its end.
+    ///
+    /// The range runs backward if, as in `-k1.5,1`, its start has passed the end of a short field.
     #[inline]
     pub(super) fn range(&self, key: &[u8], spec: &Spec) -> Option<Range<usize>> {
         let first = self.field(key, spec.start_field)?;
@@ -65,7 +67,7 @@ impl KeyFields {
         let end = last.map_or(key.len(), |last| {
             if spec.end_byte == 0 { last.end } else { last.start + spec.end_byte }
         });
-        Some(start..end.clamp(start, key.len()))
+        Some(start..end.min(key.len()))
     }
 
     /// Where Hadoop takes field `number` to be, which may be past the end of the key.

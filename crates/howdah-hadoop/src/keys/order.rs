@@ -11,11 +11,16 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result};
-use howdah_shuffle::key::{push_bytes, reverse};
+use howdah_shuffle::key::{push_bytes, push_count, reverse};
 use howdah_shuffle::varints;
 use serde::{Deserialize, Serialize};
 
 use super::{KeyFields, number};
+
+/// The first byte of each range's part of a sort key.
+const MISSING: u8 = 0;
+const BACKWARD: u8 = 1;
+const PRESENT: u8 = 2;
 
 /// An order of keys by some of their fields. Keys that tie stay in input order.
 #[derive(Serialize, Deserialize)]
@@ -76,16 +81,21 @@ impl KeyOrder {
         let mut longest = (0..0, 0);
         for spec in &self.0.specs {
             let start = sort_key.len();
-            let range = self.0.range(key, spec);
-            // A key that lacks the range comes first.
-            sort_key.push(range.is_some().into());
-            match range {
-                None => {}
-                // Hadoop reads one byte even of an empty range.
+            match self.0.range(key, spec) {
+                None => sort_key.push(MISSING),
                 Some(range) if spec.numeric => {
+                    sort_key.push(PRESENT);
+                    // Hadoop reads one byte even of an empty range.
                     number::push(sort_key, &key[range.start..range.end.max(range.start + 1)]);
                 }
+                Some(range) if range.end < range.start => {
+                    // Hadoop compares the negative lengths.
+                    sort_key.push(BACKWARD);
+                    push_count(sort_key, range.start - range.end);
+                    reverse(&mut sort_key[start + 1..]);
+                }
                 Some(range) => {
+                    sort_key.push(PRESENT);
                     let is_unchanged = push_bytes(sort_key, &key[range.clone()]) && !spec.reverse;
                     if is_unchanged && range.len() > longest.0.len() {
                         longest = (range, start + 1);
@@ -103,6 +113,17 @@ impl KeyOrder {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_start_past_the_end_of_its_field_orders_by_how_far() {
+        let order = KeyOrder(KeyFields::parse("-k1.4,1", ".").unwrap());
+        let sort_keys = ["zz", "z.zzz", "yy.zz", "xxx.z", "aaaa"].map(|key| {
+            let mut sort_key = Vec::new();
+            order.write_sort_key(key.as_bytes(), &mut sort_key);
+            sort_key
+        });
+        assert!(sort_keys.is_sorted_by(|a, b| a < b));
+    }
 
     #[test]
     fn decoding_gives_back_the_key_and_the_value() {

@@ -32,7 +32,7 @@ impl Partitioner {
                 let text = String::from_utf8_lossy(key);
                 let key = text.as_bytes();
                 let ranges = fields.specs.iter().filter_map(|spec| fields.range(key, spec));
-                ranges.fold(0, |hash, range| hash_bytes(hash, &key[range]))
+                ranges.fold(0, |hash, range| hash_bytes(hash, key.get(range).unwrap_or_default()))
             }
         }
     }
