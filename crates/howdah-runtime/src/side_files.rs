@@ -88,8 +88,9 @@ fn make_way(directory: &Path, file: &SideFile, files: &[SideFile]) -> Result<Opt
         fs_err::create_dir_all(directory.join(parent))?;
     }
     let path = directory.join(name);
-    let has_twin = files.iter().any(|other| other.source == file.source && other.name != file.name);
-    Ok((!(has_twin && path.exists())).then_some(path))
+    let is_twin = |other: &SideFile| other.source == file.source && other.name != file.name;
+    let is_there = path.exists() && files.iter().any(is_twin);
+    Ok((!is_there).then_some(path))
 }
 
 fn copy_tree(source: &Path, copy: &Path, work: &WorkDir) -> Result<()> {

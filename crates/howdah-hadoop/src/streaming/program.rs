@@ -27,11 +27,11 @@ pub struct Streaming {
     /// The combiner speaks the reducer's dialect.
     pub(super) reduce_input_separator: Vec<u8>,
     pub(super) reduce_output: PairSplitter,
-    /// If set, where a combiner's line ends for the sort, which is not where its key ends.
+    /// Whether a combiner's line is sorted by the mapper's key fields, which needs an `order`.
     ///
     /// A secondary sort has more fields in the mapper's key than in the reducer's. Hadoop cuts the
     /// combiner's key to the reducer's, and relies on the lines being in order already.
-    pub(super) combine_order: Option<PairSplitter>,
+    pub(super) combines_in_map_order: bool,
     pub(super) output_separator: Vec<u8>,
 }
 
@@ -52,12 +52,8 @@ impl Program for Streaming {
                 self.map_output.for_each(lines, |key, value| {
                     records += 1;
                     bytes += serialized_size(key) + serialized_size(value);
-                    self.shuffle(
-                        shuffle,
-                        self.partitioner.partition(key, partitions),
-                        (key, value),
-                        &mut encoded,
-                    )
+                    let partition = self.partitioner.partition(key, partitions);
+                    self.shuffle(shuffle, partition, key, (key, value), &mut encoded)
                 })
             }
         };
@@ -85,15 +81,16 @@ impl Program for Streaming {
         let take = |lines: &[u8]| {
             self.reduce_output.for_each(lines, |key, value| {
                 records += 1;
-                let (Some(splitter), Some(order)) = (&self.combine_order, &self.order) else {
-                    return self.shuffle(output, partition, (key, value), &mut encoded);
+                let ordered_as = if self.combines_in_map_order {
+                    line.clear();
+                    line.extend_from_slice(key);
+                    line.extend_from_slice(self.map_output.separator());
+                    line.extend_from_slice(value);
+                    self.map_output.key_of(&line)
+                } else {
+                    key
                 };
-                line.clear();
-                [key, splitter.separator(), value]
-                    .iter()
-                    .for_each(|part| line.extend_from_slice(part));
-                order.encode(splitter.key_of(&line), key, value, &mut encoded);
-                output.push(partition, &encoded.sort_key, &encoded.payload)
+                self.shuffle(output, partition, ordered_as, (key, value), &mut encoded)
             })
         };
         combiner.run(&self.scripts, unit, feed, take)?.report_to(unit)?;
@@ -191,17 +188,18 @@ impl Streaming {
         Ok(groups)
     }
 
-    /// Puts a pair into the shuffle. `encoded` is a buffer to reuse.
+    /// Puts a pair into the shuffle, at the place of `ordered_as`. `encoded` is a buffer to reuse.
     #[inline(always)]
     fn shuffle(
         &self,
         output: &mut ShuffleOutput<'_>,
         partition: u32,
+        ordered_as: &[u8],
         (key, value): (&[u8], &[u8]),
         encoded: &mut Encoded,
     ) -> Result<()> {
         let Some(order) = &self.order else { return output.push(partition, key, value) };
-        order.encode(key, key, value, encoded);
+        order.encode(ordered_as, key, value, encoded);
         output.push(partition, &encoded.sort_key, &encoded.payload)
     }
 }

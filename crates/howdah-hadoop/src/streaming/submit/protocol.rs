@@ -40,11 +40,11 @@ pub(super) fn program(
 ) -> Result<Streaming> {
     let Scripts { mapper, combiner, reducer } = scripts;
     let (map_output, reduce_output) = (splitter(config, "map")?, splitter(config, "reduce")?);
-    let cuts_keys_anew = combiner.is_some()
+    let combines_in_map_order = combiner.is_some()
         && map_output != reduce_output
         && map_output.separator() == reduce_output.separator();
     let order = match classes::key_order(config)? {
-        None if cuts_keys_anew => Some(KeyOrder::of_bytes()?),
+        None if combines_in_map_order => Some(KeyOrder::of_bytes()?),
         order => order,
     };
     let offset_separator = separator(config, "stream.map.input.field.separator")?;
@@ -55,7 +55,7 @@ pub(super) fn program(
         reducer,
         scripts: script_settings(line, config)?,
         offset_separator: shows_offsets.then_some(offset_separator),
-        combine_order: cuts_keys_anew.then(|| map_output.clone()),
+        combines_in_map_order,
         map_output,
         partitioner: classes::partitioner(config)?,
         order,

@@ -155,16 +155,17 @@ impl Shipment {
         if name.is_absolute() || !Path::new(word).is_file() {
             return Ok(());
         }
-        let source = Location::new(word)?;
-        let directory =
-            |file: &Location| file.parent().and_then(|parent| parent.canonicalize().ok());
-        // A script looks for its modules beside itself, so shipped neighbours go there as well.
-        let neighbours = self.files[..self.asked]
-            .iter()
-            .filter(|file| !file.unpack && directory(&file.source) == directory(&source));
-        let neighbours =
-            neighbours.filter(|_| name.components().count() > 1).map(|file| file.source.clone());
-        for source in [source.clone()].into_iter().chain(neighbours.collect::<Vec<_>>()) {
+        let mut sources = vec![Location::new(word)?];
+        if name.components().count() > 1 {
+            // A script looks for its modules beside itself, so shipped neighbours go there as well.
+            let directory = |file: &Location| file.parent()?.canonicalize().ok();
+            let own = directory(&sources[0]);
+            let asked = self.files[..self.asked].iter().filter(|file| !file.unpack);
+            sources.extend(
+                asked.map(|file| &file.source).filter(|file| directory(file) == own).cloned(),
+            );
+        }
+        for source in sources {
             let name = name.with_file_name(base_name(&source)?);
             if !self.files.iter().any(|file| overlaps(file, &name)) {
                 self.files.push(SideFile {
