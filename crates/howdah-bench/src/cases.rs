@@ -2,22 +2,20 @@
 
 use crate::inputs::Input;
 
+/// What `--memory 256M` must hold to.
+const SMALL_PEAK: Target = Target::PeakMebibytes(1.25 * 256.0);
+
 /// A job that several contenders do.
 pub(crate) struct Case {
     pub(crate) name: &'static str,
     pub(crate) input: Input,
     /// Runs for each round. A short case needs many to have a steady median.
     pub(crate) repeats: u16,
-    /// Streaming's arguments besides `-input` and `-output`, as a shell would read them.
-    arguments: String,
-    /// Howdah's own options.
-    options: &'static str,
-    own_target: Option<Target>,
-    hadoop_target: Option<Target>,
-    peers: Vec<Contender>,
+    /// Howdah, and then the others.
+    pub(crate) contenders: Vec<Contender>,
 }
 
-/// A way to do a job. Its commands run in bash, read `$IN` and leave the file `$OUT/part-00000`.
+/// A way to do a job. Its commands run in bash, read `$IN` and leave part files in `$OUT`.
 #[derive(Clone)]
 pub(crate) struct Contender {
     pub(crate) name: String,
@@ -51,6 +49,17 @@ impl Contender {
         }
     }
 
+    /// Hadoop's local runner on a Streaming job.
+    fn hadoop(arguments: &str, target: Option<Target>) -> Self {
+        let java = "java -cp 'hadoop:hadoop/*' org.apache.hadoop.streaming.HadoopStreaming";
+        let command = format!(r#"{java} {arguments} -input "$IN" -output "$OUT""#);
+        Self {
+            needs: &["java", "./hadoop/core-site.xml"],
+            is_stable: false,
+            ..Self::new("Hadoop, local", command, target)
+        }
+    }
+
     /// A pipeline that prints its result.
     fn pipeline(name: &str, pipeline: &str, target: Option<Target>) -> Self {
         Self::new(name, format!(r#"mkdir "$OUT" && {pipeline} > "$OUT/part-00000""#), target)
@@ -58,41 +67,54 @@ impl Contender {
 }
 
 impl Case {
-    fn new(name: &'static str, input: Input, arguments: &str, peers: Vec<Contender>) -> Self {
-        let arguments = arguments.to_owned();
-        Self {
-            name,
-            input,
-            repeats: 1,
-            arguments,
-            options: "",
-            own_target: None,
-            hadoop_target: None,
-            peers,
-        }
+    /// A Streaming job with these `arguments`, as a shell would read them.
+    fn streaming(name: &'static str, input: Input, arguments: &str, peers: Vec<Contender>) -> Self {
+        let command = format!(r#""$HOWDAH" streaming {arguments} -input "$IN" -output "$OUT""#);
+        let contenders = [Contender::new("Howdah", command, None)].into_iter().chain(peers);
+        Self { name, input, repeats: 1, contenders: contenders.collect() }
     }
 
-    /// Howdah, and then the others.
-    pub(crate) fn contenders(&self, hadoop_everywhere: bool) -> impl Iterator<Item = Contender> {
-        let job = format!(r#"{} -input "$IN" -output "$OUT""#, self.arguments);
-        let howdah = Contender::new(
-            "Howdah",
-            format!(r#""$HOWDAH" streaming {job} {}"#, self.options),
-            self.own_target,
-        );
-        let hadoop =
-            format!("java -cp 'hadoop:hadoop/*' org.apache.hadoop.streaming.HadoopStreaming {job}");
-        let hadoop = Contender {
-            needs: &["java", "./hadoop/core-site.xml"],
-            is_stable: false,
-            ..Contender::new("Hadoop, local", hadoop, self.hadoop_target)
+    /// A bundled example, which must be `ratio` times as fast as either dataframe library.
+    fn example(name: &'static str, input: Input, ratio: f64) -> Self {
+        let job = name.trim_start_matches("typed-");
+        let command = format!(r#""$HOWDAH" example {job} "$IN" "$OUT""#);
+        let peer = |name: &str| {
+            let script = name.to_lowercase() + "_jobs.py";
+            let command = format!(
+                r#"mkdir "$OUT" && python/bin/python {script} {job} "$IN" "$OUT/part-00000""#
+            );
+            Contender {
+                needs: &["./python/installed"],
+                ..Contender::new(name, command, Some(Target::Faster(ratio)))
+            }
         };
-        let hadoop = (hadoop_everywhere || self.hadoop_target.is_some()).then_some(hadoop);
-        [howdah].into_iter().chain(self.peers.clone()).chain(hadoop)
+        let contenders = vec![
+            Contender::new("Howdah", command.clone(), None),
+            Contender::new("Howdah, `--memory 256M`", command + " --memory 256M", Some(SMALL_PEAK)),
+            peer("DuckDB"),
+            peer("Polars"),
+        ];
+        Self { name, input, repeats: 1, contenders }
     }
 }
 
-pub(crate) fn all(cores: usize) -> Vec<Case> {
+pub(crate) fn all(cores: usize, hadoop_everywhere: bool) -> Vec<Case> {
+    let mut cases = streaming(cores, hadoop_everywhere);
+    cases.extend([
+        Case::example("typed-wordcount", Input::ManyWords, 3.0),
+        Case::example("typed-max-temperature", Input::Weather, 5.0),
+        Case::example("typed-log-filter", Input::RouterLog, 4.0),
+        Case::example("typed-sort", Input::RandomKeys, 3.0),
+        Case::example("typed-sum", Input::Urls, 2.5),
+    ]);
+    cases
+}
+
+fn streaming(cores: usize, hadoop_everywhere: bool) -> Vec<Case> {
+    let case = |name, input, arguments: &str, mut peers: Vec<Contender>| {
+        peers.extend(hadoop_everywhere.then(|| Contender::hadoop(arguments, None)));
+        Case::streaming(name, input, arguments, peers)
+    };
     let sort =
         |memory: &str, keys: &str| format!("LC_ALL=C sort --parallel={cores} -S {memory} {keys}");
     let sort_peer = |memory, keys: &str, ratio| {
@@ -128,7 +150,7 @@ pub(crate) fn all(cores: usize) -> Vec<Case> {
             needs: &["parallel"],
             ..Contender::pipeline("`parallel`, `sort`", &parallel, None)
         };
-        Case::new(
+        case(
             name,
             Input::Words,
             &format!("-mapper {mapper} -reducer {reducer}"),
@@ -137,11 +159,19 @@ pub(crate) fn all(cores: usize) -> Vec<Case> {
     };
     let xargs = format!(r#"find "$IN" -type f | xargs -P{cores} -n1 cat | {}"#, sort("4G", ""));
     let xargs = Contender::pipeline("`xargs cat`, `sort`", &xargs, Some(Target::Faster(1.0)));
+    let hadoop = Contender::hadoop(cats, Some(Target::Faster(50.0)));
+    let mut little_memory = Case::streaming(
+        "little-memory",
+        Input::RandomKeys,
+        &format!("{cats} --memory 256M"),
+        sort_peer("256M", "", 2.0),
+    );
+    little_memory.contenders[0].target = Some(SMALL_PEAK);
 
     vec![
-        Case::new("random-keys", Input::RandomKeys, cats, sort_peer("4G", "", 3.0)),
-        Case::new("urls", Input::Urls, cats, sort_peer("4G", r"-s -t$'\t' -k1,1", 3.0)),
-        Case::new(
+        case("random-keys", Input::RandomKeys, cats, sort_peer("4G", "", 3.0)),
+        case("urls", Input::Urls, cats, sort_peer("4G", r"-s -t$'\t' -k1,1", 3.0)),
+        case(
             "urls-by-count",
             Input::Urls,
             &by_count,
@@ -149,16 +179,8 @@ pub(crate) fn all(cores: usize) -> Vec<Case> {
         ),
         wordcount("wordcount", "./plain_mapper.py", "./plain_reducer.py"),
         wordcount("wordcount-tuned", "./mapper.py", "./reducer.py"),
-        Case { repeats: 3, ..Case::new("small-files", Input::SmallFiles, cats, vec![xargs]) },
-        Case {
-            repeats: 5,
-            hadoop_target: Some(Target::Faster(50.0)),
-            ..Case::new("two-lines", Input::TwoLines, cats, vec![])
-        },
-        Case {
-            options: "--memory 256M",
-            own_target: Some(Target::PeakMebibytes(1.25 * 256.0)),
-            ..Case::new("little-memory", Input::RandomKeys, cats, sort_peer("256M", "", 2.0))
-        },
+        Case { repeats: 3, ..case("small-files", Input::SmallFiles, cats, vec![xargs]) },
+        Case { repeats: 5, ..Case::streaming("two-lines", Input::TwoLines, cats, vec![hadoop]) },
+        little_memory,
     ]
 }

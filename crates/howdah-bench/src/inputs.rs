@@ -17,6 +17,12 @@ pub(crate) enum Input {
     Urls,
     /// 100 MB of words with Zipf's frequencies.
     Words,
+    /// 1 GB of the same.
+    ManyWords,
+    /// 1 GB of weather records in NCDC's layout, in order of year.
+    Weather,
+    /// 1 GB of a router's syslog, with some lines that are too short.
+    RouterLog,
     /// 2,000 files of 10 kB, with lines like those of `RandomKeys`.
     SmallFiles,
     TwoLines,
@@ -34,6 +40,12 @@ pub(crate) fn generate(input: Input, seed: u64, scale: f64, directory: &Path) ->
         Input::RandomKeys => write(&unfinished, 1e9 * scale, || keyed_line(random))?,
         Input::Urls => write(&unfinished, 1e9 * scale, || url_line(random, scale))?,
         Input::Words => write(&unfinished, 1e8 * scale, || words_line(random))?,
+        Input::ManyWords => write(&unfinished, 1e9 * scale, || words_line(random))?,
+        Input::Weather => {
+            let mut years = (0..).map(|line| 1901 + line / 70_000 % 120);
+            write(&unfinished, 1e9 * scale, || weather_line(random, years.next().unwrap_or(0)))?;
+        }
+        Input::RouterLog => write(&unfinished, 1e9 * scale, || log_line(random))?,
         Input::TwoLines => fs_err::write(&unfinished, "Hello You\nHello Me\n")?,
         Input::SmallFiles => {
             fs_err::create_dir_all(&unfinished)?;
@@ -80,6 +92,29 @@ fn words_line(random: &mut Rng) -> String {
     let words: Vec<String> =
         (0..random.usize(4..16)).map(|_| word(zipf(random, VOCABULARY))).collect();
     words.join(" ") + "\n"
+}
+
+fn weather_line(random: &mut Rng, year: u32) -> String {
+    let tenths =
+        if random.u8(..50) == 0 { 9999 } else { random.i32(-400..200) + random.i32(0..300) };
+    let quality = char::from(b"1111111111111111045923"[random.usize(..22)]);
+    let tail = [12, 42, 42, 73][random.usize(..4)];
+    let mut digits = |count| (0..count).map(|_| random.digit(10)).collect::<String>();
+    format!("{}{year}{}{tenths:+05}{quality}{}\n", digits(15), digits(68), digits(tail))
+}
+
+fn log_line(random: &mut Rng) -> String {
+    let month = ["Jan", "Apr", "Jul", "Oct"][random.usize(..4)];
+    let (day, hour, minute, second) =
+        (random.u8(1..29), random.u8(..24), random.u8(..60), random.u8(..60));
+    let station = [(); 6].map(|()| format!("{:02X}", random.u8(..))).join(":");
+    let event = match random.u8(..20) {
+        0 => "kernel: link up".to_owned(),
+        1..10 => format!("hostapd: wlan0: STA {station}"),
+        10..15 => format!("hostapd: wlan0: STA {station} IEEE 802.11: associated"),
+        _ => format!("hostapd: wlan1: STA {station} WPA: group key handshake completed (RSN)"),
+    };
+    format!("{month} {day:2} {hour:02}:{minute:02}:{second:02} {event}\n")
 }
 
 /// A rank from 1 to `most`, with a probability of about 1 / rank.

@@ -30,10 +30,10 @@ struct Options {
     /// Seconds of rest before each long run, so that none inherits the last one's warm memory
     #[arg(long, default_value_t = 5)]
     rest: u64,
-    /// Time Hadoop on every case, not only on the smallest
+    /// Time Hadoop on every Streaming case, not only on the smallest
     #[arg(long)]
     hadoop_everywhere: bool,
-    /// Where inputs, outputs and Hadoop's jars are kept
+    /// Where inputs, outputs and peers are kept
     #[arg(long, default_value = "target/bench")]
     directory: PathBuf,
 }
@@ -41,7 +41,7 @@ struct Options {
 fn main() -> Result<()> {
     let options = Options::parse();
     let cores = std::thread::available_parallelism()?.get();
-    let all = cases::all(cores);
+    let all = cases::all(cores, options.hadoop_everywhere);
     let find = |name: &String| {
         let names: Vec<_> = all.iter().map(|case| case.name).collect();
         all.iter()
@@ -63,9 +63,8 @@ fn main() -> Result<()> {
     );
     for case in chosen {
         let input = inputs::generate(case.input, options.seed, options.scale, &options.directory)?;
-        let (present, missing): (Vec<_>, Vec<_>) = case
-            .contenders(options.hadoop_everywhere)
-            .partition(|contender| bench.can_run(contender));
+        let (present, missing): (Vec<_>, Vec<_>) =
+            case.contenders.iter().cloned().partition(|contender| bench.can_run(contender));
         let figures = bench
             .compare(&present, &input, options.rounds * case.repeats)
             .with_context(|| case.name)?;

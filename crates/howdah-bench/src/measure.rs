@@ -17,7 +17,9 @@ const LONG_RUN: Duration = Duration::from_millis(300);
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(1);
 
 /// Copied into the directory in which the contenders run.
-const SCRIPTS: [&str; 4] = [
+const SCRIPTS: [&str; 6] = [
+    "scripts/duckdb_jobs.py",
+    "scripts/polars_jobs.py",
     "scripts/plain_mapper.py",
     "scripts/plain_reducer.py",
     "../../examples/wordcount/mapper.py",
@@ -146,7 +148,10 @@ fn remove(directory: &Path) -> Result<()> {
 /// The tab that Hadoop puts after a line that is all key does not count.
 fn digest(output: &Path, is_stable: bool) -> Result<(u64, u64)> {
     let (mut in_order, mut any_order) = (DefaultHasher::new(), 0_u64);
-    for line in BufReader::new(fs_err::File::open(output.join("part-00000"))?).split(b'\n') {
+    let parts = (0..).map(|part| fs_err::File::open(output.join(format!("part-{part:05}"))));
+    let mut parts = parts.map_while(Result::ok).peekable();
+    ensure!(parts.peek().is_some(), "{} has no part file", output.display());
+    for line in parts.flat_map(|part| BufReader::new(part).split(b'\n')) {
         let line = line?;
         let line = line.strip_suffix(b"\t").unwrap_or(&line);
         line.split(|&byte| !is_stable && byte == b'\t').next().hash(&mut in_order);
