@@ -47,13 +47,13 @@ impl std::error::Error for UnexpectedSubdirectory {}
 pub struct Listing<'a> {
     subdirectories: Subdirectories,
     /// The job's own output, which is not a subdirectory to complain of.
-    output: &'a Location,
+    output: Option<&'a Location>,
     files: Vec<InputFile>,
 }
 
 impl<'a> Listing<'a> {
     /// Starts an empty listing for a job that writes to `output`.
-    pub fn new(subdirectories: Subdirectories, output: &'a Location) -> Self {
+    pub fn new(subdirectories: Subdirectories, output: Option<&'a Location>) -> Self {
         Self { subdirectories, output, files: Vec::new() }
     }
 
@@ -85,7 +85,7 @@ impl<'a> Listing<'a> {
             bail!("input {location} is a pipe or a device; save its data to a file first");
         } else if is_match || self.subdirectories == Subdirectories::Descend {
             self.add_directory(&location)?;
-        } else if self.subdirectories == Subdirectories::Refuse && location != *self.output {
+        } else if self.subdirectories == Subdirectories::Refuse && Some(&location) != self.output {
             bail!(UnexpectedSubdirectory(location));
         }
         Ok(())

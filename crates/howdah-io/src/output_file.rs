@@ -19,12 +19,13 @@ const WRITE_BACK_REACH: u64 = 16 * WRITE_BACK_STEP;
 pub struct OutputFile {
     file: fs_err::File,
     written: u64,
+    is_durable: bool,
 }
 
 impl OutputFile {
-    /// Creates `path`, which must not exist.
-    pub fn create(path: &Path) -> io::Result<Self> {
-        Ok(Self { file: fs_err::File::create_new(path)?, written: 0 })
+    /// Creates `path`, which must not exist. One that is not durable stays in the page cache.
+    pub fn create(path: &Path, is_durable: bool) -> io::Result<Self> {
+        Ok(Self { file: fs_err::File::create_new(path)?, written: 0, is_durable })
     }
 
     /// Appends `bytes`, unbuffered.
@@ -32,7 +33,7 @@ impl OutputFile {
         self.file.write_all(bytes)?;
         let steps_before = self.written / WRITE_BACK_STEP;
         self.written += bytes.len() as u64;
-        if self.written / WRITE_BACK_STEP > steps_before {
+        if self.is_durable && self.written / WRITE_BACK_STEP > steps_before {
             let end = self.written - self.written % WRITE_BACK_STEP;
             let start = end.saturating_sub(WRITE_BACK_REACH);
             // This starts writing dirty pages and frees clean ones. It is only a hint.

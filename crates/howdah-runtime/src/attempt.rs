@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use howdah_io::Location;
+use howdah_shuffle::partition::{KeyRange, KeySample};
 use serde::{Deserialize, Serialize};
 
-use crate::Counters;
+use crate::{Counters, SideFile};
 
 const MAX_WARNINGS: usize = 3;
 
@@ -15,10 +16,17 @@ pub(crate) struct Assignment {
     pub(crate) stage: usize,
     /// Consecutive splits or partitions.
     pub(crate) units: Range<usize>,
-    /// The run files of the stage that this one reads, in input order.
+    /// About how many bytes they read, and the whole stage does.
+    pub(crate) weight: u64,
+    pub(crate) stage_weight: u64,
+    /// The run files of the stages that this one reads, in input order.
     pub(crate) run_files: Vec<Location>,
-    /// Where to leave files for the output directory, in a folder for each unit.
-    pub(crate) output: Location,
+    /// The keys of each unit, if those files hold a total order.
+    pub(crate) key_ranges: Option<Vec<KeyRange>>,
+    /// What each unit finds in its directory.
+    pub(crate) side_files: Vec<SideFile>,
+    /// For each destination, where to leave its files, in a directory for each unit.
+    pub(crate) outputs: Vec<Location>,
     /// The bytes that the sort and the merge may use.
     pub(crate) memory: usize,
     pub(crate) threads: usize,
@@ -43,7 +51,7 @@ impl Tally {
     }
 
     /// Adds `later`, which comes after this one in the plan.
-    pub(crate) fn absorb(&mut self, later: Self) -> anyhow::Result<()> {
+    pub fn absorb(&mut self, later: Self) -> anyhow::Result<()> {
         self.status = later.status.or(self.status.take());
         later.warnings.into_iter().for_each(|warning| self.warn(warning));
         self.counters.absorb(&later.counters)
@@ -56,8 +64,10 @@ pub(crate) struct Report {
     pub(crate) tally: Tally,
     /// How much it wrote to each partition, if its sink is a shuffle.
     pub(crate) partition_weights: Vec<u64>,
-    /// The folders of the units that left files for the output directory.
-    pub(crate) outputs: Vec<Location>,
+    /// Some of the keys that it wrote, if that is a total order.
+    pub(crate) sample: Option<KeySample>,
+    /// The directories in which units left files, each after the index of its destination.
+    pub(crate) outputs: Vec<(usize, Location)>,
 }
 
 /// Why an attempt failed, as a message for the user.

@@ -71,7 +71,7 @@ builtin_counters! {
 }
 
 /// The counters of a unit, a task or a job. One that was never added to is not reported.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Counters {
     builtin: BTreeMap<Builtin, u64>,
     /// Kept apart, so that no name that a user picks can change a built-in counter.
@@ -99,6 +99,16 @@ impl Counters {
             self.add(counter, amount);
         }
         self.user.absorb(&other.user)
+    }
+
+    /// The value of the counter that the report shows under this group and name, or 0.
+    pub fn by_name(&self, group: &str, name: &str) -> i64 {
+        let builtin = self.builtin.iter().find(|(counter, _)| {
+            let (own_group, own_name) = counter.group_and_name();
+            (own_group.trim_end(), own_name) == (group.trim_end(), name)
+        });
+        let user = || self.user.groups.get(group)?.get(name).copied();
+        builtin.map(|(_, value)| value.cast_signed()).or_else(user).unwrap_or(0)
     }
 
     /// The counters of tasks launched and failed, which alone mean something after a failure.
@@ -132,7 +142,7 @@ impl fmt::Display for Counters {
 }
 
 /// Counters that user code names by group and name. They wrap at 64 bits, as Hadoop's do.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct UserCounters {
     groups: BTreeMap<String, BTreeMap<String, i64>>,
     count: usize,

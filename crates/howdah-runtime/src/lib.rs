@@ -1,5 +1,5 @@
-//! Runs a [`Plan`]: the [driver](Job) packs each stage into tasks, the engine gives each task a
-//! process, and that process [runs](run_task) the job's [`Program`].
+//! Runs a [`Plan`]: the [driver](Driver) packs each stage into tasks, the engine gives each task a
+//! process, and that process [runs](serve) the job's [`Program`].
 //!
 //! The two sides share no memory. They talk through the files of the work directory.
 
@@ -14,6 +14,9 @@ mod work_dir;
 
 pub use attempt::Tally;
 pub use counters::{Builtin, Counters, UserCounters};
-pub use driver::{Interrupted, Job, Resources};
-pub use plan::{Destination, Plan, SideFile, Sink, Source, Stage, TextSource};
-pub use task::{Output, PartOutput, Program, ShuffleOutput, TASK_COMMAND, Unit, run_task};
+pub use driver::{Driver, Interrupted, PathRefusal, Resources, Setup, catch_signals};
+pub use plan::{
+    Code, Combining, Destination, Folder, Parts, Plan, Shuffle, SideFile, Sink, Source, Stage,
+    TextSource,
+};
+pub use task::{Output, PartOutput, Program, ShuffleOutput, Task, Unit, is_task, serve};

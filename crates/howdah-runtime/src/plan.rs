@@ -6,7 +6,14 @@ use howdah_io::Location;
 use howdah_io::listing::InputFile;
 use howdah_io::split::Split;
 use howdah_io::text::Delimiter;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+/// What a front end puts into a plan, so that its tasks can rebuild the user's code.
+pub trait Code: Serialize + DeserializeOwned {
+    /// Tells a binary which of its front ends a task is for.
+    const KIND: &str;
+}
 
 /// What to read, which program `P` to run on it, and where the result goes.
 #[derive(Serialize, Deserialize)]
@@ -15,12 +22,10 @@ pub struct Plan<P> {
     pub id: String,
     /// The user's code and its settings.
     pub program: P,
-    /// What each task finds in its directory.
-    pub side_files: Vec<SideFile>,
     /// The steps, in order. Each runs to its end before the next begins.
     pub stages: Vec<Stage>,
-    /// Where the part files go.
-    pub destination: Destination,
+    /// Where the part files go. Each appears whole or not at all, the first one last.
+    pub destinations: Vec<Destination>,
 }
 
 impl<P> Plan<P> {
@@ -31,23 +36,23 @@ impl<P> Plan<P> {
     }
 
     /// The number of units in `stage`: its splits, or the partitions of the shuffle that it reads.
-    pub(crate) fn units(&self, stage: usize) -> usize {
+    pub fn units(&self, stage: usize) -> usize {
         match &self.stages[stage].source {
             Source::Text(text) => text.splits.len(),
-            Source::Shuffle { stage } => match self.stages[*stage].sink {
-                Sink::Shuffle { partitions, .. } => partitions as usize,
-                Sink::Parts { .. } => 0,
+            Source::Shuffle { stages } => match &self.stages[stages[0]].sink {
+                Sink::Shuffle(shuffle) => shuffle.partitions as usize,
+                Sink::Parts(_) => 0,
             },
         }
     }
 
-    /// Every file that the job reads.
-    pub(crate) fn inputs(&self) -> impl Iterator<Item = &Location> {
+    /// Every file that the job's stages read.
+    pub fn inputs(&self) -> impl Iterator<Item = &Location> {
         let files = self.stages.iter().flat_map(|stage| match &stage.source {
             Source::Text(text) => text.files.as_slice(),
             Source::Shuffle { .. } => &[],
         });
-        files.map(|file| &file.location).chain(self.side_files.iter().map(|file| &file.source))
+        files.map(|file| &file.location)
     }
 }
 
@@ -65,10 +70,10 @@ pub struct Stage {
 pub enum Source {
     /// Splits of text files.
     Text(TextSource),
-    /// The partitions of an earlier stage's shuffle.
+    /// The partitions of a shuffle.
     Shuffle {
-        /// That stage's index.
-        stage: usize,
+        /// The earlier stages that feed it, in input order. They have equal sinks.
+        stages: Vec<usize>,
     },
 }
 
@@ -91,31 +96,71 @@ impl TextSource {
 }
 
 /// The output of a stage.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Sink {
     /// Sorted runs for a later stage.
-    Shuffle {
-        /// The number of partitions.
-        partitions: u32,
-        /// Whether the program's combiner runs on them.
-        combine: bool,
-    },
+    Shuffle(Shuffle),
     /// A part file for each unit.
-    Parts {
-        /// Whether a unit that writes nothing leaves no file.
-        lazy: bool,
-    },
+    Parts(Parts),
 }
 
-/// The output directory.
-#[derive(Serialize, Deserialize)]
+/// How records reach a later stage.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Shuffle {
+    /// The number of partitions.
+    pub partitions: u32,
+    /// What shrinks the records first.
+    pub combining: Combining,
+    /// Whether the partitions are ranges of keys.
+    ///
+    /// The tasks then write one partition and sample its keys, and each reducer reads its range.
+    pub is_total_order: bool,
+}
+
+/// What shrinks the records of a task before they are shuffled.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Combining {
+    /// Nothing.
+    None,
+    /// The program's combiner, on sorted records.
+    Sorted,
+    /// A table of the program's own, which gets most of the memory and gains from long tasks.
+    Hashed,
+}
+
+/// The part files of a stage.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Parts {
+    /// Where they go.
+    pub folder: Folder,
+    /// What is added to a unit's number, so that several stages can share the folder.
+    pub first_number: u32,
+    /// Whether a unit that writes nothing leaves no file.
+    pub is_lazy: bool,
+}
+
+/// A place for part files.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Folder {
+    /// The index of one of the plan's destinations.
+    pub destination: usize,
+    /// One of its `folders`, or else the directory itself.
+    pub name: Option<String>,
+}
+
+/// An output directory.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Destination {
     /// Where it appears.
     pub directory: Location,
+    /// The directories inside it that hold part files of their own.
+    pub folders: Vec<String>,
     /// Whether it may replace the output of an earlier job.
     pub overwrite: bool,
     /// Whether it gets an empty `_SUCCESS`.
     pub mark_success: bool,
+    /// Whether it dies with the driver, and so need not reach the disk.
+    pub is_scratch: bool,
 }
 
 /// A file, directory or archive that is shipped to the tasks.

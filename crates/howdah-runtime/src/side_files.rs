@@ -1,4 +1,4 @@
-//! Ships side files: one read-only copy for the job, from which each unit's directory is filled.
+//! Ships side files: one read-only copy for the driver's jobs, from which each unit's directory is filled.
 //!
 //! The copies are laid out just as a unit sees them. A script that follows its own link, as Python
 //! does to find modules, therefore has the same neighbours there.
@@ -12,10 +12,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use flate2::bufread::MultiGzDecoder;
 use fs_err::File;
+use howdah_io::Location;
 use walkdir::WalkDir;
 
-use crate::SideFile;
-use crate::work_dir::WorkDir;
+use crate::{SideFile, work_dir};
 
 /// Every copy can be run, as on YARN, so that nobody needs to set a run bit.
 const READ_AND_RUN: u32 = 0o500;
@@ -26,21 +26,29 @@ const OWN_COPY_BYTES: u64 = 1 << 20;
 /// The name of each level between a unit's root and its working directory.
 const LEVEL: &str = "howdah-task";
 
-/// Copies and unpacks `files` into the work directory.
-pub(crate) fn copy_in(files: &[SideFile], work: &WorkDir) -> Result<()> {
-    let root = work.side_files();
+/// Copies and unpacks `files` into the driver's directory `work`.
+pub(crate) fn copy_in(files: &[SideFile], work: &Location) -> Result<()> {
+    let root = work_dir::side_files(work);
     let copies = working_directory(files, &root);
     fs_err::create_dir_all(&copies)?;
     for file in files {
-        let Some(copy) = make_way(&copies, file, files)? else { continue };
-        let shipped = if file.unpack {
-            unpack(&file.source, &copy)
-        } else {
-            copy_tree(&file.source, &copy, work)
-        };
-        shipped.with_context(|| format!("cannot ship {}", file.source))?;
+        if let Some(copy) = make_way(&copies, file, files)? {
+            ship(file, &copy, work)?;
+        }
     }
-    for entry in WalkDir::new(&root) {
+    protect(&root)
+}
+
+/// Copies or unpacks `file` to `copy`, which lies in the driver's directory `work`.
+pub(crate) fn ship(file: &SideFile, copy: &Path, work: &Location) -> Result<()> {
+    let shipped =
+        if file.unpack { unpack(&file.source, copy) } else { copy_tree(&file.source, copy, work) };
+    shipped.with_context(|| format!("cannot ship {}", file.source))
+}
+
+/// Makes a file or a tree read-only.
+pub(crate) fn protect(root: &Path) -> Result<()> {
+    for entry in WalkDir::new(root) {
         let entry = entry?;
         if !entry.path_is_symlink() {
             fs_err::set_permissions(entry.path(), Permissions::from_mode(READ_AND_RUN))?;
@@ -50,8 +58,10 @@ pub(crate) fn copy_in(files: &[SideFile], work: &WorkDir) -> Result<()> {
 }
 
 /// Creates the [working directory](working_directory) `directory`, with each of `files` in it.
-pub(crate) fn place_in(files: &[SideFile], work: &WorkDir, directory: &Path) -> Result<()> {
-    let copies = working_directory(files, &work.side_files());
+///
+/// Their copies lie under `root`.
+pub(crate) fn place_in(files: &[SideFile], root: &Location, directory: &Path) -> Result<()> {
+    let copies = working_directory(files, root);
     fs_err::create_dir_all(directory)?;
     for file in files {
         let Some(place) = make_way(directory, file, files)? else { continue };
@@ -93,9 +103,9 @@ fn make_way(directory: &Path, file: &SideFile, files: &[SideFile]) -> Result<Opt
     Ok((!is_there).then_some(path))
 }
 
-fn copy_tree(source: &Path, copy: &Path, work: &WorkDir) -> Result<()> {
+fn copy_tree(source: &Path, copy: &Path, work: &Location) -> Result<()> {
     // The work directory may itself lie inside a shipped directory.
-    let is_scratch = |entry: &walkdir::DirEntry| Some(entry.file_name()) == work.0.file_name();
+    let is_scratch = |entry: &walkdir::DirEntry| Some(entry.file_name()) == work.file_name();
     for entry in
         WalkDir::new(source).follow_links(true).into_iter().filter_entry(|entry| !is_scratch(entry))
     {

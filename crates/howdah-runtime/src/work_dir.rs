@@ -1,15 +1,17 @@
-//! The scratch directory of a job, private to its user.
+//! The scratch directory of a driver, private to its user.
 //!
 //! ```text
 //! howdah-XXXXXX/
-//!     plan
-//!     files/            read-only copies of the side files
-//!     s0-t3/            an attempt: stage 0, task 3
-//!         assignment    from the driver
-//!         started       a byte for each unit begun
-//!         runs          its share of the shuffle
-//!         outcome       for the driver
-//!         7/            the working and temporary directories of unit 7, while it runs
+//!     files/                read-only copies of the side files
+//!     2/                    data for several jobs: a cached file, or an output that is scratch
+//!     3/                    a job, while it runs
+//!         plan
+//!         s0-t3/            an attempt: stage 0, task 3
+//!             assignment    from the driver
+//!             started       a byte for each unit begun
+//!             runs          its share of the shuffle
+//!             outcome       for the driver
+//!             7/            the working and temporary directories of unit 7, while it runs
 //! ```
 
 use std::fs::Permissions;
@@ -24,7 +26,12 @@ use serde::de::DeserializeOwned;
 
 const OWNER_ONLY: u32 = 0o700;
 
-/// The names inside a work directory.
+/// Where the copies of the side files are, in the driver's directory `root`.
+pub(crate) fn side_files(root: &Location) -> Location {
+    root.child("files")
+}
+
+/// The names inside a job's directory.
 pub(crate) struct WorkDir(pub(crate) Location);
 
 impl WorkDir {
@@ -32,8 +39,8 @@ impl WorkDir {
         self.0.child("plan")
     }
 
-    pub(crate) fn side_files(&self) -> Location {
-        self.0.child("files")
+    pub(crate) fn side_files(&self) -> Result<Location> {
+        Ok(side_files(&Location::new(self.0.join(".."))?))
     }
 
     pub(crate) fn attempt(&self, name: &str) -> AttemptDir {

@@ -43,11 +43,11 @@ pub(crate) fn leading_word(padded: &[u8], count: usize) -> u64 {
     word & !(u64::MAX >> (8 * count))
 }
 
-/// Asks for the cache line that holds `bytes[at]`, without waiting for it.
+/// Asks for the cache line that holds the start of `items[at]`, without waiting for it.
 #[inline]
 #[allow(unsafe_code)]
-pub(crate) fn prefetch(bytes: &[u8], at: usize) {
-    let address = bytes.as_ptr().wrapping_add(at);
+pub(crate) fn prefetch<T>(items: &[T], at: usize) {
+    let address = items.as_ptr().wrapping_add(at);
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch cannot fault on any address, and every x86-64 processor has SSE.
     unsafe {

@@ -19,6 +19,23 @@ pub fn push_bytes(key: &mut Vec<u8>, mut bytes: &[u8]) -> bool {
     bytes.len() == length
 }
 
+/// Moves a part that [`push_bytes`] wrote from the front of `key` to `bytes`, unless it is cut off.
+///
+/// `mask` is `0xff` if the part has been [reversed](reverse), and else 0.
+#[inline]
+pub fn take_bytes(key: &mut &[u8], mask: u8, bytes: &mut Vec<u8>) -> Option<()> {
+    loop {
+        let at = memchr::memchr2(mask, 1 ^ mask, key)?;
+        bytes.extend(key[..at].iter().map(|byte| byte ^ mask));
+        let is_end = key[at] == mask;
+        *key = &key[at + 1..];
+        if is_end {
+            return Some(());
+        }
+        bytes.push((key.split_off_first()? ^ mask).wrapping_sub(1));
+    }
+}
+
 /// Appends `count`, in one byte if it is small.
 #[inline]
 pub fn push_count(key: &mut Vec<u8>, count: usize) {

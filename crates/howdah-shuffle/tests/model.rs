@@ -1,10 +1,16 @@
 //! Holds the shuffle to a stable sort in memory.
 
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use howdah_shuffle::{MergeBudget, Run, RunFile, RunWriter, SortBuffer, SortedInput, partitions};
+use howdah_shuffle::partition::KeySample;
+use howdah_shuffle::{
+    Cuts, FoldBatch, FoldTable, Folder, MergeBudget, Run, RunFile, RunWriter, SortBuffer,
+    SortedInput, partitions,
+};
 
 type Pair = (Vec<u8>, Vec<u8>);
 
@@ -42,29 +48,153 @@ fn runs_of(path: &Path, partition: u32) -> Result<Vec<Run>> {
     Ok(partitions(&[RunFile::open(path)?], partition..partition + 1).next().unwrap()?.1)
 }
 
-fn read(path: &Path, partition: u32, budget: MergeBudget) -> Result<(Vec<Pair>, u64)> {
-    let runs = runs_of(path, partition)?;
-    let (input, cost) = SortedInput::new(runs, budget, path.parent().unwrap())?;
-    let mut all = Vec::new();
-    input.for_each_slice(
-        |mut merge, pairs: &mut Vec<Pair>| {
-            while let Some(record) = merge.next_record()? {
-                assert_eq!(
-                    record.repeats_key,
-                    pairs.last().is_some_and(|last| last.0 == record.key)
-                );
+/// The records of each stretch, and the number of extra passes.
+fn merge(runs: Vec<Run>, cuts: Cuts, budget: MergeBudget) -> Result<(Vec<Vec<Pair>>, u64)> {
+    let (input, cost) = SortedInput::new(runs, budget, &std::env::temp_dir())?;
+    let all = Mutex::new(Vec::new());
+    input.share_out(cuts, &all, |stretches, turn| {
+        while stretches.next_stretch()? {
+            let mut pairs: Vec<Pair> = Vec::new();
+            while stretches.advance()? {
+                let record = stretches.record();
+                let is_repeat = pairs.last().is_some_and(|last| last.0 == record.key);
+                let is_exact = matches!(cuts, Cuts::Anywhere);
+                assert!(record.repeats_key == is_repeat || is_repeat && !is_exact);
                 pairs.push((record.key.to_vec(), record.value.to_vec()));
             }
-            Ok(())
-        },
-        |pairs| {
-            assert!(!pairs.is_empty());
-            all.append(pairs);
-            Ok(())
-        },
-    )?;
-    assert_eq!(input.records(), all.len() as u64);
+            assert_eq!(pairs.is_empty(), input.records() == 0);
+            turn.take()?.push(pairs);
+        }
+        Ok(())
+    })?;
+    let all = all.into_inner().unwrap();
+    assert_eq!(input.records(), all.iter().map(Vec::len).sum::<usize>() as u64);
     Ok((all, cost.passes))
+}
+
+fn read(path: &Path, partition: u32, budget: MergeBudget) -> Result<(Vec<Pair>, u64)> {
+    let (stretches, passes) = merge(runs_of(path, partition)?, Cuts::Anywhere, budget)?;
+    Ok((stretches.concat(), passes))
+}
+
+#[test]
+fn stretches_end_only_between_groups() {
+    let scratch = tempfile::tempdir().unwrap();
+    let mut most_stretches = 0;
+    for seed in 0..12 {
+        let mut random = Rng::with_seed(seed);
+        // Groups of every size, from one record to several slices.
+        let mut records: Vec<(u32, Pair)> = (0..40_000_u32)
+            .map(|index| {
+                let group = 60_000_f64.powf(random.f64().powi(seed as i32 % 4 + 1)) as u16;
+                let key = [&group.to_be_bytes()[..], &[random.u8(..2)]].concat();
+                (0, (key, index.to_be_bytes().repeat(30)))
+            })
+            .collect();
+        let path = scratch.path().join(seed.to_string());
+        write(&path, &records, 1 << 20);
+        records.sort();
+        let budget = MergeBudget { memory: 64 << 20, threads: random.usize(1..6) };
+        let by_head = Cuts::BetweenGroups(&|_| Ok(2));
+        for (cuts, head) in [(Cuts::BetweenKeys, 3), (by_head, 2), (Cuts::Nowhere, 0)] {
+            let (stretches, _) = merge(runs_of(&path, 0).unwrap(), cuts, budget).unwrap();
+            assert!(stretches.iter().flatten().eq(records.iter().map(|record| &record.1)));
+            for [before, after] in stretches.array_windows() {
+                assert_ne!(before.last().unwrap().0[..head], after[0].0[..head], "seed {seed}");
+            }
+            most_stretches = most_stretches.max(stretches.len());
+        }
+    }
+    assert!(most_stretches > 1);
+}
+
+#[test]
+fn the_ranges_of_a_sample_hold_each_record_once_and_in_order() {
+    let scratch = tempfile::tempdir().unwrap();
+    for seed in 0..40 {
+        let mut random = Rng::with_seed(seed);
+        let count = random.choice([0, 3, 500, 30_000]).unwrap();
+        let mut records: Vec<(u32, Pair)> = (0..count)
+            .map(|index: u32| {
+                (0, (random_key(&mut random, seed as usize % 5), index.to_be_bytes().repeat(50)))
+            })
+            .collect();
+        let path = scratch.path().join(seed.to_string());
+        write(&path, &records, random.choice([100 << 10, 16 << 20]).unwrap());
+
+        let partitions = random.u32(1..9);
+        let mut samples = [(); 2].map(|()| KeySample::new(partitions));
+        for ((_, (key, _)), place) in records.iter().zip(0..) {
+            samples[random.usize(..2)].offer_record(place, || key);
+        }
+        let [mut sample, other] = samples;
+        sample.absorb(other);
+        let (runs, mut all) = (runs_of(&path, 0).unwrap(), Vec::new());
+        for keys in sample.into_ranges() {
+            let runs = runs.iter().filter_map(|run| run.within(&keys).unwrap()).collect();
+            let memory = random.choice([200 << 10, 64 << 20]).unwrap();
+            let part = merge(runs, Cuts::Anywhere, MergeBudget { memory, threads: 2 }).unwrap().0;
+            if seed % 5 == 4 && count == 30_000 {
+                let share = part.concat().len() as f64 * f64::from(partitions) / 30_000.0;
+                assert!((0.3..1.7).contains(&share), "seed {seed}: {share}");
+            }
+            all.extend(part.concat());
+        }
+        records.sort();
+        assert!(all.iter().eq(records.iter().map(|record| &record.1)), "seed {seed}");
+    }
+}
+
+/// Lists the values of each key, which shows any that is lost, doubled or out of order.
+#[derive(Default)]
+struct Lister {
+    spilled: BTreeMap<Vec<u8>, Vec<u32>>,
+    spills: usize,
+}
+
+impl Folder<u32> for Lister {
+    type State = Vec<u32>;
+
+    fn start(&mut self, value: u32) -> Vec<u32> {
+        vec![value]
+    }
+
+    fn add(&mut self, state: &mut Vec<u32>, value: u32) -> Result<()> {
+        state.push(value);
+        Ok(())
+    }
+
+    fn size(&self, state: &Vec<u32>) -> usize {
+        4 * state.len()
+    }
+
+    fn spill(&mut self, key: &[u8], state: &Vec<u32>) -> Result<()> {
+        self.spilled.entry(key.to_vec()).or_default().extend(state);
+        self.spills += 1;
+        Ok(())
+    }
+}
+
+#[test]
+fn a_fold_table_keeps_each_value_in_order_whatever_its_memory() {
+    for seed in 0..20 {
+        let mut random = Rng::with_seed(seed);
+        let memory = [1, 50 << 10, 400 << 10, 64 << 20][seed as usize / 5];
+        let (mut table, mut batch) = (FoldTable::new(memory), FoldBatch::default());
+        let (mut lister, mut model) = (Lister::default(), BTreeMap::<_, Vec<u32>>::new());
+        for value in 0..60_000 {
+            let key = random_key(&mut random, seed as usize % 5);
+            if batch.push(&key, value) {
+                table.absorb(&mut batch, &mut lister).unwrap();
+            }
+            model.entry(key).or_default().push(value);
+        }
+        table.absorb(&mut batch, &mut lister).unwrap();
+        table.spill(&mut lister).unwrap();
+        assert!(lister.spilled == model, "seed {seed}");
+        // Even the one hot key outgrows a small table, by what its state owns.
+        assert_eq!(lister.spills == model.len(), memory == 64 << 20, "seed {seed}");
+    }
 }
 
 #[test]
@@ -131,13 +261,16 @@ fn an_error_stops_every_thread() {
     write(&path, &numbered(200_000), 4 << 20);
     let budget = MergeBudget { memory: 64 << 20, threads: 4 };
     let (input, _) = SortedInput::new(runs_of(&path, 0).unwrap(), budget, scratch.path()).unwrap();
-    let mut consumed = 0;
-    let consume = |_: &mut ()| {
-        consumed += 1;
-        ensure!(consumed < 3, "the third slice");
+    let consumed = Mutex::new(0);
+    let result = input.share_out(Cuts::Anywhere, &consumed, |stretches, turn| {
+        while stretches.next_stretch()? {
+            let mut consumed = turn.take()?;
+            *consumed += 1;
+            ensure!(*consumed < 3, "the third slice");
+        }
         Ok(())
-    };
-    let error = input.for_each_slice(|_, _| Ok(()), consume).unwrap_err();
+    });
+    let (error, consumed) = (result.unwrap_err(), consumed.into_inner().unwrap());
     assert_eq!((error.to_string().as_str(), consumed), ("the third slice", 3));
 }
 

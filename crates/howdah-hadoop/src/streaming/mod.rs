@@ -8,4 +8,4 @@ mod program;
 mod submit;
 
 pub use program::Streaming;
-pub use submit::{CommandLine, PathRefusal, Submission, help};
+pub use submit::{CommandLine, Submission, help};

@@ -1,11 +1,12 @@
 //! The text protocol: what a script is fed, and what becomes of the lines that it prints.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, bail};
 use howdah_io::text::{PairSplitter, TextReader, end_line};
-use howdah_runtime::{Builtin, Output, PartOutput, Program, ShuffleOutput, Unit};
-use howdah_shuffle::{Merge, SortedInput};
+use howdah_runtime::{Builtin, Code, Output, PartOutput, Program, ShuffleOutput, Unit};
+use howdah_shuffle::{Cuts, SortedInput, Stretches};
 use serde::{Deserialize, Serialize};
 
 use super::pipe::{Script, ScriptInput, ScriptSettings};
@@ -35,6 +36,10 @@ pub struct Streaming {
     pub(super) output_separator: Vec<u8>,
 }
 
+impl Code for Streaming {
+    const KIND: &str = "streaming";
+}
+
 impl Program for Streaming {
     fn map(
         &self,
@@ -44,7 +49,7 @@ impl Program for Streaming {
     ) -> Result<()> {
         let (mut records, mut bytes) = (0, 0);
         let mut encoded = Encoded::default();
-        let feed = |script: &mut ScriptInput<'_>| self.feed_records(input, script);
+        let feed = |script: &mut ScriptInput<'_>| self.feed_records(unit, input, script);
         let take = |lines: &[u8]| match &mut output {
             Output::Part(part) => self.write_part(&self.map_output, lines, part, &mut records),
             Output::Shuffle(shuffle) => {
@@ -132,15 +137,23 @@ impl Program for Streaming {
 
 impl Streaming {
     /// Gives the mapper each record as a line that ends in LF.
-    fn feed_records(&self, input: &mut TextReader<'_>, script: &mut ScriptInput<'_>) -> Result<()> {
-        let mut lines = Vec::new();
+    fn feed_records(
+        &self,
+        unit: &Unit<'_>,
+        input: &mut TextReader<'_>,
+        script: &mut ScriptInput<'_>,
+    ) -> Result<()> {
+        let (mut lines, mut places, mut records) = (Vec::new(), Vec::new(), 0);
         while let Some(block) = input.next_block()? {
             if let Some(ready) = block.as_lf_lines().filter(|_| self.offset_separator.is_none()) {
+                records += memchr::memchr_iter(b'\n', ready).count() as u64;
                 script.write(ready)?;
                 continue;
             }
             lines.clear();
-            for (offset, record) in block.records() {
+            for record in block.records(&mut places) {
+                records += 1;
+                let (offset, record) = (record.offset, record.bytes());
                 if let Some(separator) = &self.offset_separator {
                     lines.extend_from_slice(itoa::Buffer::new().format(offset).as_bytes());
                     end_line(&mut lines, separator, record);
@@ -151,6 +164,7 @@ impl Streaming {
             }
             script.write(&lines)?;
         }
+        unit.count(Builtin::MapInputRecords, records);
         Ok(())
     }
 
@@ -175,16 +189,21 @@ impl Streaming {
         let has_sort_keys = self.order.is_some();
         let mut groups = 0;
         let mut last_key: Option<Vec<u8>> = None;
-        input.for_each_slice(
-            |merge, lines: &mut SortedLines| lines.fill(merge, separator, has_sort_keys),
-            |lines| {
-                let continues_group =
-                    last_key.as_deref() == Some(&lines.bytes[lines.first_key.clone()]);
-                groups += lines.groups - u64::from(continues_group);
-                lines.bytes[lines.last_key.clone()].clone_into(last_key.get_or_insert_default());
-                write(&lines.bytes)
-            },
-        )?;
+        let consume = Mutex::new(|lines: &SortedLines| {
+            let continues_group =
+                last_key.as_deref() == Some(&lines.bytes[lines.first_key.clone()]);
+            groups += lines.groups - u64::from(continues_group);
+            lines.bytes[lines.last_key.clone()].clone_into(last_key.get_or_insert_default());
+            write(&lines.bytes)
+        });
+        input.share_out(Cuts::Anywhere, &consume, |stretches, turn| {
+            let mut lines = SortedLines::default();
+            while stretches.next_stretch()? {
+                lines.fill(stretches, separator, has_sort_keys)?;
+                turn.take()?(&lines)?;
+            }
+            Ok(())
+        })?;
         Ok(groups)
     }
 
@@ -204,7 +223,7 @@ impl Streaming {
     }
 }
 
-/// One slice of a merge, as text.
+/// One stretch of a merge, as text.
 #[derive(Default)]
 struct SortedLines {
     bytes: Vec<u8>,
@@ -215,10 +234,16 @@ struct SortedLines {
 }
 
 impl SortedLines {
-    fn fill(&mut self, mut merge: Merge<'_>, separator: &[u8], has_sort_keys: bool) -> Result<()> {
+    fn fill(
+        &mut self,
+        stretch: &mut Stretches<'_, '_>,
+        separator: &[u8],
+        has_sort_keys: bool,
+    ) -> Result<()> {
         self.bytes.clear();
         self.groups = 0;
-        while let Some(record) = merge.next_record()? {
+        while stretch.advance()? {
+            let record = stretch.record();
             let start = self.bytes.len();
             let (value, repeats_key) = if has_sort_keys {
                 let value = KeyOrder::decode(record.key, record.value, &mut self.bytes)?;

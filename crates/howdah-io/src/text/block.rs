@@ -1,9 +1,10 @@
 //! What ends a record, and the records of a block.
 
-use std::ops::Range;
-
-use memchr::{memchr, memchr_iter, memchr2, memmem, memrchr2};
+use memchr::{memchr, memmem, memrchr2};
 use serde::{Deserialize, Serialize};
+
+use super::record::line_end_length;
+use super::{Record, scan};
 
 /// What ends a record.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,13 +16,14 @@ pub enum Delimiter {
 }
 
 impl Delimiter {
-    /// The first delimiter in `bytes`.
-    fn find(&self, bytes: &[u8]) -> Option<Range<usize>> {
-        match self {
-            Self::LineEnd => memchr2(b'\n', b'\r', bytes)
-                .map(|at| at..at + if bytes[at..].starts_with(b"\r\n") { 2 } else { 1 }),
-            Self::Custom(mark) => memmem::find(bytes, mark).map(|at| at..at + mark.len()),
-        }
+    /// Puts the places of the delimiters in `bytes` at the front of `places`, and returns how many.
+    ///
+    /// Both halves of a CRLF have a place.
+    fn find_all(&self, bytes: &[u8], places: &mut Vec<u32>) -> usize {
+        let Self::Custom(mark) = self else { return scan::find_line_ends(bytes, places) };
+        places.clear();
+        places.extend(memmem::find_iter(bytes, mark).map(|at| at as u32));
+        places.len()
     }
 
     /// Where the last certain delimiter ends, given that `bytes[..searched]` held none.
@@ -67,27 +69,30 @@ impl<'a> Block<'a> {
         is_lf_lines.then_some(bytes)
     }
 
-    /// The number of records.
-    pub fn count(self) -> usize {
-        match self.as_lf_lines() {
-            Some(lines) => memchr_iter(b'\n', lines).count(),
-            None => self.records().count(),
-        }
-    }
-
-    /// Each record without its delimiter, after its offset in the (decompressed) file.
-    pub fn records(self) -> impl Iterator<Item = (u64, &'a [u8])> {
-        let mut rest = self.bytes();
-        let mut offset = self.offset;
-        std::iter::from_fn(move || {
-            if rest.is_empty() {
-                return None;
-            }
-            let delimiter = self.delimiter.find(rest).unwrap_or(rest.len()..rest.len());
-            let record = (offset, &rest[..delimiter.start]);
-            rest = &rest[delimiter.end..];
-            offset = self.offset + (self.bytes.len() - rest.len()) as u64;
-            Some(record)
-        })
+    /// The records. `places` is a buffer to reuse.
+    #[inline(always)]
+    pub fn records<'b>(
+        self,
+        places: &'b mut Vec<u32>,
+    ) -> impl Iterator<Item = Record<'a>> + use<'a, 'b> {
+        let bytes = self.bytes();
+        let count = self.delimiter.find_all(bytes, places);
+        let mut ends = places[..count].iter().map(|&place| place as usize);
+        let (mut start, mut offset) = (0, self.offset);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let padded = bytes.get(start..).filter(|rest| !rest.is_empty())?;
+                let end = ends.find(|&end| end >= start).unwrap_or(bytes.len());
+                let record = Record { padded, length: end - start, offset };
+                start = end
+                    + match self.delimiter {
+                        Delimiter::LineEnd => line_end_length(&bytes[end..]),
+                        Delimiter::Custom(mark) => mark.len(),
+                    };
+                offset = self.offset + (self.bom_length + start) as u64;
+                Some(record)
+            },
+        )
     }
 }

@@ -5,8 +5,11 @@ mod boundary;
 mod buffer;
 mod pairs;
 mod reader;
+mod record;
+mod scan;
 
 pub use block::{Block, Delimiter};
 pub use buffer::{BlockBuffer, MAX_RECORD_BYTES};
 pub use pairs::{PairSplitter, end_line};
 pub use reader::TextReader;
+pub use record::{Record, Words};

@@ -4,10 +4,9 @@ use std::convert::Infallible;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use wide::u8x16;
 
-/// The bytes examined at once, one for each bit of a mask.
-const LANES: usize = 64;
+use super::record::line_end_length;
+use super::scan::{self, LANES};
 
 /// The rule that a key ends at the Nth separator, and that a line with fewer is all key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,8 +83,7 @@ impl PairSplitter {
         let separator = self.separator.as_slice();
         let (chunks, rest) = lines.as_chunks::<LANES>();
         // Padding with line ends closes an unfinished last line.
-        let mut last_chunk = [b'\n'; LANES];
-        last_chunk[..rest.len()].copy_from_slice(rest);
+        let last_chunk = scan::padded(rest, b'\n');
 
         let mut line_start = 0;
         // Where the field being read starts. Once no key field is left, that is the value.
@@ -93,8 +91,9 @@ impl PairSplitter {
         let mut key_fields_left = self.key_fields;
         for index in 0..=chunks.len() {
             let base = index * LANES;
-            let (mut ends, mut candidates) =
-                masks(chunks.get(index).unwrap_or(&last_chunk), separator[0]);
+            let chunk = chunks.get(index).unwrap_or(&last_chunk);
+            let mut ends = scan::mask(chunk, scan::is_line_end);
+            let mut candidates = scan::mask(chunk, scan::equals(separator[0])) & !ends;
             loop {
                 let this_line = ends ^ ends.wrapping_sub(1);
                 let mut in_line = candidates & this_line;
@@ -125,7 +124,7 @@ impl PairSplitter {
                     _ => (end, end),
                 };
                 pair(line_start..key_end, value_start..end)?;
-                line_start = end + if lines[end..].starts_with(b"\r\n") { 2 } else { 1 };
+                line_start = end + line_end_length(&lines[end..]);
                 key_fields_left = self.key_fields;
             }
         }
@@ -142,18 +141,6 @@ pub fn end_line(out: &mut Vec<u8>, separator: &[u8], value: &[u8]) {
     }
     out.extend_from_slice(value);
     out.push(b'\n');
-}
-
-/// Two masks over `chunk`: its line ends, and its other bytes that equal `wanted`.
-#[inline]
-fn masks(chunk: &[u8; LANES], wanted: u8) -> (u64, u64) {
-    let (mut ends, mut found) = (0, 0);
-    for (index, &bytes) in chunk.as_chunks::<16>().0.iter().enumerate() {
-        let equals = |byte| u8x16::from_array(bytes).simd_eq(u8x16::splat(byte));
-        ends |= u64::from((equals(b'\n') | equals(b'\r')).to_bitmask()) << (16 * index);
-        found |= u64::from(equals(wanted).to_bitmask()) << (16 * index);
-    }
-    (ends, found & !ends)
 }
 
 #[cfg(test)]

@@ -17,7 +17,6 @@ pub struct TextReader<'a> {
     decoded: Box<dyn Read + Send>,
     buffer: BlockBuffer,
     stored_bytes: u64,
-    records: u64,
 }
 
 impl<'a> TextReader<'a> {
@@ -38,8 +37,12 @@ impl<'a> TextReader<'a> {
             decoded: input.codec.decode(file.into_file().take(stored_bytes)),
             buffer: BlockBuffer::new(delimiter.clone(), range.start),
             stored_bytes,
-            records: 0,
         })
+    }
+
+    /// Opens all of `input`.
+    pub fn whole(input: &'a InputFile, delimiter: &Delimiter) -> Result<Self> {
+        Self::open(input, &Split { file: 0, start: 0, length: input.length, number: 0 }, delimiter)
     }
 
     /// The next block, which may be empty, or `None` after the last.
@@ -55,13 +58,7 @@ impl<'a> TextReader<'a> {
                 block.bom_length = UTF8_BOM.len();
             }
         }
-        self.records += block.count() as u64;
         Ok(Some(block))
-    }
-
-    /// The number of records returned so far.
-    pub fn records(&self) -> u64 {
-        self.records
     }
 
     /// The number of bytes that the split's records take up in the file.
@@ -76,6 +73,7 @@ mod tests {
     use crate::Location;
     use crate::codec::Codec;
     use crate::split::{self, SplitSizing};
+    use crate::text::Record;
 
     type Records = Vec<(u64, Vec<u8>)>;
 
@@ -90,9 +88,9 @@ mod tests {
             let mut reader = TextReader::open(&files[0], &split, delimiter).unwrap();
             let mut records = Vec::new();
             while let Some(block) = reader.next_block().unwrap() {
-                records.extend(block.records().map(|(offset, record)| (offset, record.to_vec())));
+                let own = |record: Record| (record.offset, record.bytes().to_vec());
+                records.extend(block.records(&mut Vec::new()).map(own));
             }
-            assert_eq!(reader.records(), records.len() as u64);
             (split, records)
         };
         split::cut(&files, sizing).unwrap().into_iter().map(read_split).collect()

@@ -20,6 +20,24 @@ const SUCCESS_MARKER: &str = "_SUCCESS";
 /// The suffixes that Hadoop's codecs give to part files.
 const PART_SUFFIXES: [&str; 7] = ["", ".bz2", ".deflate", ".gz", ".lz4", ".snappy", ".zst"];
 
+/// An error in a job's input or output paths, for which Hadoop exits with status 5.
+#[derive(Debug)]
+pub struct PathRefusal(String);
+
+impl From<anyhow::Error> for PathRefusal {
+    fn from(error: anyhow::Error) -> Self {
+        Self(format!("{error:#}"))
+    }
+}
+
+impl std::fmt::Display for PathRefusal {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+impl std::error::Error for PathRefusal {}
+
 /// Fails unless the output is absent, or may be replaced and holds none of `inputs`.
 pub(super) fn ensure_free<'a>(
     destination: &Destination,
@@ -33,7 +51,7 @@ pub(super) fn ensure_free<'a>(
         destination.overwrite,
         "output directory {output} already exists; remove it, choose another, or add --overwrite"
     );
-    ensure_only_results(output)?;
+    ensure_only_results(output, &destination.folders)?;
     let real_output = fs_err::canonicalize(&**output)?;
     for input in inputs {
         ensure!(
@@ -44,7 +62,7 @@ pub(super) fn ensure_free<'a>(
     Ok(())
 }
 
-fn ensure_only_results(output: &Location) -> Result<()> {
+fn ensure_only_results(output: &Location, folders: &[String]) -> Result<()> {
     ensure!(
         fs_err::symlink_metadata(&**output)?.is_dir(),
         "will not overwrite {output}: it is a file or a link, not a job's output directory"
@@ -53,6 +71,10 @@ fn ensure_only_results(output: &Location) -> Result<()> {
         let entry = entry?;
         let name = entry.file_name();
         let name = name.to_string_lossy();
+        if folders.iter().any(|folder| *folder == name) {
+            ensure_only_results(&output.child(&*name), &[])?;
+            continue;
+        }
         ensure!(
             entry.file_type()?.is_file() && (name == SUCCESS_MARKER || is_part_name(&name)),
             "will not overwrite {output}: it holds {name}, which is not a part file; \
@@ -92,18 +114,21 @@ impl<'a> Staging<'a> {
         self.root.0.child(name)
     }
 
-    /// Moves the contents of the accepted attempts' `folders` into the directory to be published.
-    pub(super) fn gather<'b>(&self, folders: impl Iterator<Item = &'b Location>) -> Result<()> {
+    /// Moves the contents of the accepted attempts' `directories` into the one to be published.
+    pub(super) fn gather<'b>(&self, directories: impl Iterator<Item = &'b Location>) -> Result<()> {
         let result = self.result();
         fs_err::create_dir(&*result)?;
-        for folder in folders {
-            move_contents(folder, &result)?;
+        for folder in &self.destination.folders {
+            fs_err::create_dir(result.join(folder))?;
+        }
+        for directory in directories {
+            self.move_contents(directory, &result)?;
         }
         let marker = result.join(SUCCESS_MARKER);
         if self.destination.mark_success && marker.symlink_metadata().is_err() {
             File::create_new(marker)?;
         }
-        Ok(File::open(&*result)?.sync_all()?)
+        Ok(self.sync(&result)?)
     }
 
     /// Gives the gathered directory its real name.
@@ -113,7 +138,7 @@ impl<'a> Staging<'a> {
         fs_err::create_dir_all(parent)?;
         if self.destination.overwrite && output.symlink_metadata().is_ok() {
             // Something of value may have been put there while the job ran.
-            ensure_only_results(output)?;
+            ensure_only_results(output, &self.destination.folders)?;
             replace(&result, output, &self.root.0.child("replaced"))
                 .with_context(|| format!("cannot replace output directory {output}"))?;
         } else {
@@ -121,8 +146,34 @@ impl<'a> Staging<'a> {
                 .with_context(|| format!("cannot create output directory {output}"))?;
         }
         // The output is whole and visible. To fail now, say on an unreadable parent, would deny it.
-        let _ = File::open(parent).and_then(|parent| parent.sync_all());
+        let _ = self.sync(parent);
         Ok(())
+    }
+
+    /// Merges the directory `from` into `to`. Two tasks may write one name only with the same bytes.
+    fn move_contents(&self, from: &Path, to: &Path) -> Result<()> {
+        for entry in fs_err::read_dir(from)? {
+            let entry = entry?;
+            let (source, target) = (entry.path(), to.join(entry.file_name()));
+            match target.symlink_metadata() {
+                Err(_) => fs_err::rename(source, target)?,
+                Ok(existing) if existing.is_dir() && entry.file_type()?.is_dir() => {
+                    self.move_contents(&source, &target)?;
+                    self.sync(&target)?;
+                }
+                Ok(_) if have_same_bytes(&source, &target)? => {}
+                Ok(_) => bail!(
+                    "two tasks wrote different files named {} into their output directories; \
+                 put $mapreduce_task_id into the name",
+                    entry.file_name().display()
+                ),
+            }
+        }
+        Ok(())
+    }
+
+    fn sync(&self, directory: &Path) -> io::Result<()> {
+        if self.destination.is_scratch { Ok(()) } else { File::open(directory)?.sync_all() }
     }
 
     fn result(&self) -> Location {
@@ -150,28 +201,6 @@ fn replace(from: &Path, to: &Path, aside: &Path) -> io::Result<()> {
         }
         result => Ok(result?),
     }
-}
-
-/// Merges the directory `from` into `to`. Two tasks may write one name only with the same bytes.
-fn move_contents(from: &Path, to: &Path) -> Result<()> {
-    for entry in fs_err::read_dir(from)? {
-        let entry = entry?;
-        let (source, target) = (entry.path(), to.join(entry.file_name()));
-        match target.symlink_metadata() {
-            Err(_) => fs_err::rename(source, target)?,
-            Ok(existing) if existing.is_dir() && entry.file_type()?.is_dir() => {
-                move_contents(&source, &target)?;
-                File::open(target)?.sync_all()?;
-            }
-            Ok(_) if have_same_bytes(&source, &target)? => {}
-            Ok(_) => bail!(
-                "two tasks wrote different files named {} into their output directories; \
-                 put $mapreduce_task_id into the name",
-                entry.file_name().display()
-            ),
-        }
-    }
-    Ok(())
 }
 
 fn have_same_bytes(a: &Path, b: &Path) -> io::Result<bool> {

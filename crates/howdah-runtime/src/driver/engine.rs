@@ -1,7 +1,6 @@
 //! The local engine: starts each attempt as a child process, and reports how it ended.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -10,25 +9,12 @@ use std::thread;
 
 use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::{Handle, Signals};
 
-use crate::TASK_COMMAND;
+use super::Interrupted;
+use crate::task;
 use crate::work_dir::WorkDir;
 
-/// The error of a job that a signal stopped. Its caller should die of that signal in turn.
-#[derive(Debug)]
-pub struct Interrupted(pub i32);
-
-impl fmt::Display for Interrupted {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("interrupted; no output was written")
-    }
-}
-
-impl std::error::Error for Interrupted {}
-
-enum Event {
+pub(super) enum Event {
     Exited { task: usize },
     Signalled(i32),
 }
@@ -36,26 +22,23 @@ enum Event {
 /// Each attempt leads a process group, which its scripts join, so that one signal ends them all.
 pub(super) struct LocalEngine {
     binary: PathBuf,
+    /// The kind of the plan's code.
+    kind: &'static str,
     running: HashMap<usize, Child>,
     events: Receiver<Event>,
     sender: Sender<Event>,
-    signals: Handle,
 }
 
 impl LocalEngine {
-    pub(super) fn new() -> Result<Self> {
+    pub(super) fn new(kind: &'static str) -> Result<Self> {
         let (sender, events) = mpsc::channel();
-        let mut signals = Signals::new([SIGINT, SIGTERM])?;
-        // Under `nohup` a hang-up must stay harmless.
-        if !is_ignored(SIGHUP) {
-            signals.add_signal(SIGHUP)?;
-        }
-        let (handle, forward) = (signals.handle(), sender.clone());
-        thread::spawn(move || {
-            signals.forever().try_for_each(|signal| forward.send(Event::Signalled(signal)))
-        });
         let binary = std::env::current_exe().context("cannot find this program's own file")?;
-        Ok(Self { binary, running: HashMap::new(), events, sender, signals: handle })
+        Ok(Self { binary, kind, running: HashMap::new(), events, sender })
+    }
+
+    /// The way to end a [`wait`](Self::wait).
+    pub(super) fn events(&self) -> Sender<Event> {
+        self.sender.clone()
     }
 
     pub(super) fn running(&self) -> usize {
@@ -65,7 +48,9 @@ impl LocalEngine {
     /// Starts the attempt `name`, which [`wait`](Self::wait) will report as `task`.
     pub(super) fn start(&mut self, task: usize, work: &WorkDir, name: &str) -> Result<()> {
         let mut command = Command::new(&self.binary);
-        command.arg(TASK_COMMAND).arg(&*work.0).arg(name).process_group(0);
+        command.args(task::arguments(self.kind, &work.0, name)).process_group(0);
+        // A test harness prints before the task takes over.
+        command.stdout(Stdio::null());
         // Nothing is written to this pipe. Its closing tells the task that the driver is dead.
         let child = command.stdin(Stdio::piped()).spawn().context("cannot start a task")?;
         let (pid, sender) = (Pid::from_child(&child), self.sender.clone());
@@ -90,14 +75,6 @@ impl LocalEngine {
         }
     }
 
-    /// Fails if a signal has arrived since the last attempt ended.
-    pub(super) fn check_signals(&self) -> Result<()> {
-        match self.events.try_recv() {
-            Ok(Event::Signalled(signal)) => bail!(Interrupted(signal)),
-            _ => Ok(()),
-        }
-    }
-
     /// Kills the attempts that are still running.
     pub(super) fn stop_all(&mut self) {
         for (_, child) in self.running.drain() {
@@ -109,7 +86,6 @@ impl LocalEngine {
 impl Drop for LocalEngine {
     fn drop(&mut self) {
         self.stop_all();
-        self.signals.close();
     }
 }
 
@@ -117,14 +93,4 @@ fn end(mut child: Child) -> std::io::Result<ExitStatus> {
     // This fails only if the group is empty already.
     let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
     child.wait()
-}
-
-#[allow(unsafe_code)]
-fn is_ignored(signal: libc::c_int) -> bool {
-    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only writes to it.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action);
-        action.sa_sigaction == libc::SIG_IGN
-    }
 }

@@ -12,6 +12,9 @@ const SHARES_OF_REST: u64 = 2;
 /// No task need be less than this fraction of a core's share of the whole.
 const SHARES_OF_WHOLE: u64 = 16;
 
+/// An even share is at most this much, so that a long job still ends in tasks of bounded length.
+const MAX_EVEN_WEIGHT: u64 = 4 << 30;
+
 /// The consecutive units of one task.
 pub(super) struct Pack {
     pub(super) units: Range<usize>,
@@ -20,17 +23,35 @@ pub(super) struct Pack {
 
 /// Packs units of these weights, in bytes, for a machine of `cores`.
 pub(super) fn pack(weights: &[u64], cores: usize) -> Vec<Pack> {
-    let whole: u64 = weights.iter().map(|weight| weight + START_WEIGHT).sum();
-    let (mut rest, mut target) = (whole, 0);
+    let whole = whole(weights);
+    pack_up_to(weights, |rest, _| {
+        (rest / SHARES_OF_REST).max(whole / SHARES_OF_WHOLE) / cores as u64
+    })
+}
+
+/// The same for tasks that are dear to begin and to end: as few as keep all cores equally busy.
+pub(super) fn pack_evenly(weights: &[u64], cores: usize) -> Vec<Pack> {
+    let waves = whole(weights).div_ceil(cores as u64 * MAX_EVEN_WEIGHT);
+    let wanted = waves * cores as u64;
+    pack_up_to(weights, |rest, made| rest / wanted.saturating_sub(made as u64).max(1))
+}
+
+fn whole(weights: &[u64]) -> u64 {
+    weights.iter().map(|weight| weight + START_WEIGHT).sum()
+}
+
+/// `target` gives a task's weight from the weight that is left, and the number of tasks before it.
+fn pack_up_to(weights: &[u64], target: impl Fn(u64, usize) -> u64) -> Vec<Pack> {
+    let (mut rest, mut most) = (whole(weights), 0);
     let mut tasks: Vec<Pack> = Vec::new();
     for (unit, weight) in weights.iter().map(|weight| weight + START_WEIGHT).enumerate() {
         match tasks.last_mut() {
-            Some(task) if task.weight + weight / 2 <= target => {
+            Some(task) if task.weight + weight / 2 <= most => {
                 task.units.end += 1;
                 task.weight += weight;
             }
             _ => {
-                target = (rest / SHARES_OF_REST).max(whole / SHARES_OF_WHOLE) / cores as u64;
+                most = target(rest, tasks.len());
                 tasks.push(Pack { units: unit..unit + 1, weight });
             }
         }
@@ -48,6 +69,15 @@ mod tests {
         let tasks = pack(&[10_000; 5000], 2);
         assert!((4..=16).contains(&tasks.len()));
         assert!(tasks.iter().flat_map(|task| task.units.clone()).eq(0..5000));
+    }
+
+    #[test]
+    fn even_tasks_are_one_to_a_core_until_they_grow_too_long() {
+        let sizes =
+            |units| pack_evenly(&vec![32 << 20; units], 2).into_iter().map(|task| task.units.len());
+        assert!(sizes(30).eq([15, 15]));
+        assert!(sizes(400).eq([100; 4]));
+        assert!(sizes(1).eq([1]));
     }
 
     #[test]

@@ -8,8 +8,7 @@ use howdah_io::Location;
 use walkdir::WalkDir;
 
 use super::process;
-use crate::work_dir::{self, WorkDir};
-use crate::{SideFile, side_files};
+use crate::{SideFile, side_files, work_dir};
 
 /// The name of a unit's temporary directory, beside its working directory.
 const TEMPORARY: &str = "howdah-tmp";
@@ -23,15 +22,16 @@ type Contents = Vec<(PathBuf, Option<PathBuf>, Option<SystemTime>)>;
 /// untouched are renamed for the next.
 pub(super) struct UnitDirectories<'a> {
     files: &'a [SideFile],
-    work: &'a WorkDir,
+    /// Where their copies are.
+    copies: &'a Location,
     /// The last root, and what it held when it was handed out.
     last: Option<(Location, Contents)>,
 }
 
 impl<'a> UnitDirectories<'a> {
-    pub(super) fn new(files: &'a [SideFile], work: &'a WorkDir) -> Result<Self> {
+    pub(super) fn new(files: &'a [SideFile], copies: &'a Location) -> Result<Self> {
         process::adopt_orphans()?;
-        Ok(Self { files, work, last: None })
+        Ok(Self { files, copies, last: None })
     }
 
     /// Takes back the last directories, and returns a working and a temporary one under `root`.
@@ -48,7 +48,7 @@ impl<'a> UnitDirectories<'a> {
             used => {
                 // What cannot be removed now goes with the work directory.
                 let _ = used.map(|(last, _)| work_dir::remove_tree(&last));
-                side_files::place_in(self.files, self.work, &working)?;
+                side_files::place_in(self.files, self.copies, &working)?;
                 fs_err::create_dir(&*temporary)?;
                 contents(&root)?
             }

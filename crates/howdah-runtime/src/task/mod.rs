@@ -1,98 +1,85 @@
 //! The inside of a task's process: runs the program on each unit of one assignment.
 
 mod directory;
+mod entry;
 mod part_output;
 mod process;
 mod program;
 mod shuffle_output;
 
+use std::cell::RefCell;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use howdah_io::Location;
 use howdah_io::text::TextReader;
 use howdah_shuffle::{MergeBudget, Run, RunFile, SortedInput};
-use serde::de::DeserializeOwned;
 
 use directory::UnitDirectories;
+pub(crate) use entry::arguments;
+pub use entry::{is_task, serve};
 pub use part_output::PartOutput;
 pub use program::{Output, Program, Unit};
 pub use shuffle_output::ShuffleOutput;
 use shuffle_output::Sorter;
 
-use crate::attempt::{Assignment, Outcome, Report, TaskFailed};
-use crate::work_dir::{self, AttemptDir, WorkDir};
-use crate::{Builtin, Plan, Sink, Source};
+use crate::attempt::{Assignment, Report};
+use crate::work_dir::AttemptDir;
+use crate::{Builtin, Plan, Sink, Source, Stage, side_files};
 
-/// The first argument with which the driver starts its own binary as a task.
-pub const TASK_COMMAND: &str = "task";
-
-/// Runs the attempt `name` of the job in `work_dir`. It is all that the process should do.
-///
-/// A failure of the attempt goes to the driver. The error here is that of not reaching the driver.
-pub fn run_task<P: Program + DeserializeOwned>(work_dir: &Path, name: &str) -> Result<()> {
-    process::die_with_driver();
-    let work = WorkDir(Location::new(work_dir)?);
-    let attempt = work.attempt(name);
-    let plan: Plan<P> = work_dir::load(&work.plan())?;
-    let assignment = work_dir::load(&attempt.assignment())?;
-    let task = Task { plan: &plan, assignment: &assignment, work: &work, attempt: &attempt };
-    let outcome: Outcome = task.run().map_err(|error| TaskFailed(format!("{error:#}")));
-    work_dir::store(&attempt.outcome(), &outcome)
-        // A full disk fails both, and the first failure is the one to see.
-        .with_context(|| {
-            outcome.map_or_else(|failure| failure.0, |_| "a task cannot report".into())
-        })
+/// One attempt at a task, as its process sees it.
+pub struct Task<P> {
+    /// The job.
+    pub plan: Plan<P>,
+    assignment: Assignment,
+    side_files: Location,
+    attempt: AttemptDir,
+    started: fs_err::File,
+    report: RefCell<Option<Report>>,
 }
 
-struct Task<'a, P> {
-    plan: &'a Plan<P>,
-    assignment: &'a Assignment,
-    work: &'a WorkDir,
-    attempt: &'a AttemptDir,
-}
+impl<P> Task<P> {
+    /// The index of the task's stage.
+    pub fn stage(&self) -> usize {
+        self.assignment.stage
+    }
 
-impl<P: Program> Task<'_, P> {
-    fn run(&self) -> Result<Report> {
-        let stage = &self.plan.stages[self.assignment.stage];
-        fs_err::create_dir(&*self.assignment.output)?;
-        let mut started = fs_err::File::create_new(&*self.attempt.started())?;
-        let units = self.assignment.units.clone();
-        process::allow_open_files(self.assignment.run_files.len());
-        let run_files = self.assignment.run_files.iter().map(|path| RunFile::open(path));
+    /// The read-only directory that holds the side files, as each unit's own does.
+    pub fn shared_directory(&self) -> PathBuf {
+        side_files::working_directory(&self.assignment.side_files, &self.side_files)
+    }
+
+    /// Runs `program` on each of the task's units.
+    pub fn run(&self, program: &dyn Program) -> Result<()> {
+        let (stage, assignment) = (self.own_stage(), &self.assignment);
+        assignment.outputs.iter().try_for_each(|output| fs_err::create_dir(&**output))?;
+        process::allow_open_files(assignment.run_files.len());
+        let run_files = assignment.run_files.iter().map(|path| RunFile::open(path));
         let run_files = run_files.collect::<Result<Vec<_>>>()?;
-        // A stage that maps has no run files, and so no runs for any unit.
-        let partitions =
-            howdah_shuffle::partitions(&run_files, units.start as u32..units.end as u32);
         let mut sorter = match stage.sink {
-            Sink::Shuffle { partitions, combine } => Some(Sorter::new(
-                self.assignment,
-                self.attempt,
-                &stage.source,
-                partitions,
-                combine,
-            )?),
-            Sink::Parts { .. } => None,
+            Sink::Shuffle(shuffle) => {
+                Some(Sorter::new(assignment, &self.attempt, shuffle, self.memory_each())?)
+            }
+            Sink::Parts(_) => None,
         };
 
-        let mut directories = UnitDirectories::new(&self.plan.side_files, self.work)?;
+        let mut directories = UnitDirectories::new(&assignment.side_files, &self.side_files)?;
         let mut report = Report::default();
-        for (index, partition) in units.clone().zip(partitions) {
-            let (_, runs) = partition?;
-            started.write_all(b".")?;
-            let unit = self.begin_unit(&stage.source, index, &mut directories)?;
+        for (index, runs) in assignment.units.clone().zip(self.runs_of_units(&run_files)?) {
+            (&self.started).write_all(b".")?;
+            let unit = self.begin_unit(index, &mut directories)?;
             if let Some(sorter) = &mut sorter {
-                let mut output = ShuffleOutput::new(sorter, &self.plan.program, &unit);
-                self.process(&unit, runs, Output::Shuffle(&mut output))?;
+                let mut output = ShuffleOutput::new(sorter, program, &unit);
+                self.process(program, &unit, runs?, Output::Shuffle(&mut output))?;
                 // The last spill may start the combiner, which needs a unit to run in.
-                if index + 1 == units.end {
+                if unit.is_last {
                     output.flush()?;
                 }
-            } else {
-                let is_lazy = matches!(stage.sink, Sink::Parts { lazy: true });
-                let mut output = PartOutput::new(&unit, is_lazy)?;
-                self.process(&unit, runs, Output::Part(&mut output))?;
+            } else if let Sink::Parts(parts) = &stage.sink {
+                let number = parts.first_number + unit.number;
+                let mut output = PartOutput::new(&unit, &parts.folder, number, parts.is_lazy)?;
+                self.process(program, &unit, runs?, Output::Part(&mut output))?;
                 output.finish()?;
             }
             end_unit(unit, &mut report)?;
@@ -102,50 +89,88 @@ impl<P: Program> Task<'_, P> {
             sorter.finish(&mut report)?;
         }
         // Synced last and together: by now the disk has done most of it.
-        report.outputs.iter().try_for_each(|folder| sync_tree(folder))?;
+        for (destination, directory) in &report.outputs {
+            if !self.plan.destinations[*destination].is_scratch {
+                sync_tree(directory)?;
+            }
+        }
         process::count_usage(&mut report.tally.counters, &stage.source);
-        Ok(report)
+        self.report.replace(Some(report));
+        Ok(())
     }
 
-    fn begin_unit<'a>(
+    fn own_stage(&self) -> &Stage {
+        &self.plan.stages[self.stage()]
+    }
+
+    /// The memory for the task's merge, and for its sort, if it has one.
+    fn memory_each(&self) -> usize {
+        let has_both = matches!(
+            self.own_stage(),
+            Stage { source: Source::Shuffle { .. }, sink: Sink::Shuffle(_) }
+        );
+        self.assignment.memory / if has_both { 2 } else { 1 }
+    }
+
+    /// The runs that each unit reads. A stage that maps has no files, and so no runs for any unit.
+    fn runs_of_units<'a>(
         &'a self,
-        source: &'a Source,
-        index: usize,
-        directories: &mut UnitDirectories<'_>,
-    ) -> Result<Unit<'a>> {
-        let input = match source {
+        files: &'a [RunFile],
+    ) -> Result<Box<dyn Iterator<Item = Result<Vec<Run>>> + 'a>> {
+        let runs_of = |partitions| {
+            howdah_shuffle::partitions(files, partitions).map(|partition| Ok(partition?.1))
+        };
+        let units = &self.assignment.units;
+        let Some(key_ranges) = &self.assignment.key_ranges else {
+            return Ok(Box::new(runs_of(units.start as u32..units.end as u32)));
+        };
+        let whole: Vec<Run> = runs_of(0..1).next().transpose()?.unwrap_or_default();
+        Ok(Box::new(key_ranges.iter().map(move |keys| {
+            whole.iter().filter_map(|run| run.within(keys).transpose()).collect()
+        })))
+    }
+
+    fn begin_unit(&self, index: usize, directories: &mut UnitDirectories<'_>) -> Result<Unit<'_>> {
+        let input = match &self.own_stage().source {
             Source::Text(text) => Some((&text.files[text.splits[index].file], &text.splits[index])),
             Source::Shuffle { .. } => None,
         };
         let number = input.map_or(index as u32, |(_, split)| split.number);
+        let earlier_units: usize = (0..self.stage()).map(|stage| self.plan.units(stage)).sum();
         let (directory, temporary_directory) = directories.next(self.attempt.unit(number))?;
+        let outputs = self.assignment.outputs.iter();
         Ok(Unit {
             job_id: &self.plan.id,
             number,
+            number_in_job: earlier_units as u32 + number,
+            is_last: index + 1 == self.assignment.units.end,
             input,
             directory,
             temporary_directory,
-            output_directory: self.assignment.output.child(number.to_string()),
+            output_directories: outputs.map(|output| output.child(number.to_string())).collect(),
             threads: self.assignment.threads,
+            destinations: &self.plan.destinations,
             tally: Default::default(),
         })
     }
 
     /// Runs the user's code on the unit's split, or else on its `runs`.
-    fn process(&self, unit: &Unit<'_>, runs: Vec<Run>, output: Output<'_, '_>) -> Result<()> {
-        let program = &self.plan.program;
-        if let (Source::Text(text), Some((file, split))) =
-            (&self.plan.stages[self.assignment.stage].source, unit.input)
-        {
+    fn process(
+        &self,
+        program: &dyn Program,
+        unit: &Unit<'_>,
+        runs: Vec<Run>,
+        output: Output<'_, '_>,
+    ) -> Result<()> {
+        if let (Source::Text(text), Some((file, split))) = (&self.own_stage().source, unit.input) {
             let mut reader = TextReader::open(file, split, &text.delimiter)?;
             program.map(unit, &mut reader, output)?;
-            unit.count(Builtin::MapInputRecords, reader.records());
             unit.count(Builtin::InputBytes, reader.stored_bytes());
             unit.count(Builtin::LocalBytesRead, reader.stored_bytes());
             unit.count(Builtin::InputSplitBytes, postcard::to_stdvec(&(file, split))?.len() as u64);
         } else {
             unit.count(Builtin::ReduceShuffleBytes, runs.iter().map(Run::stored_bytes).sum());
-            let budget = MergeBudget { memory: self.assignment.memory, threads: unit.threads };
+            let budget = MergeBudget { memory: self.memory_each(), threads: unit.threads };
             let input = merge(unit, runs, budget, &self.attempt.0)?;
             unit.count(Builtin::ReduceInputRecords, input.records());
             program.reduce(unit, &input, output)?;
@@ -157,8 +182,10 @@ impl<P: Program> Task<'_, P> {
 /// Adds what `unit` has counted, said and written to its task's `report`.
 fn end_unit(unit: Unit<'_>, report: &mut Report) -> Result<()> {
     report.tally.absorb(std::mem::take(&mut *unit.tally()))?;
-    if unit.output_directory.try_exists()? {
-        report.outputs.push(unit.output_directory);
+    for (destination, directory) in unit.output_directories.into_iter().enumerate() {
+        if directory.try_exists()? {
+            report.outputs.push((destination, directory));
+        }
     }
     Ok(())
 }

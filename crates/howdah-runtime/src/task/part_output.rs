@@ -1,25 +1,32 @@
 //! A unit's part file.
 
 use anyhow::Result;
-use howdah_io::OutputFile;
+use howdah_io::{Location, OutputFile};
 
 use super::Unit;
-use crate::Builtin;
+use crate::{Builtin, Folder};
 
 const WRITE_BYTES: usize = 256 << 10;
 
 /// Buffers the bytes of a part file. Counting its records is left to whoever formats them.
 pub struct PartOutput<'a> {
     unit: &'a Unit<'a>,
+    path: Location,
+    is_scratch: bool,
     /// Absent until the first write, if the output is lazy.
     file: Option<OutputFile>,
     pending: Vec<u8>,
 }
 
 impl<'a> PartOutput<'a> {
-    pub(super) fn new(unit: &'a Unit<'a>, is_lazy: bool) -> Result<Self> {
-        fs_err::create_dir(&*unit.output_directory)?;
-        let mut output = Self { unit, file: None, pending: Vec::new() };
+    /// Begins the part file `number` in `folder`. A lazy one is created only if it gets any bytes.
+    pub fn new(unit: &'a Unit<'a>, folder: &Folder, number: u32, is_lazy: bool) -> Result<Self> {
+        let directory = unit.output_directories[folder.destination]
+            .child(folder.name.as_deref().unwrap_or_default());
+        fs_err::create_dir_all(&*directory)?;
+        let path = directory.child(format!("part-{number:05}"));
+        let is_scratch = unit.destinations[folder.destination].is_scratch;
+        let mut output = Self { unit, path, is_scratch, file: None, pending: Vec::new() };
         if !is_lazy {
             output.write(0)?;
         }
@@ -37,12 +44,13 @@ impl<'a> PartOutput<'a> {
         Ok(())
     }
 
-    pub(super) fn finish(mut self) -> Result<()> {
+    /// Writes what is left.
+    pub fn finish(mut self) -> Result<()> {
         if !self.pending.is_empty() {
             self.write(self.pending.len())?;
         }
         let written = self.file.as_ref().map_or(0, OutputFile::written);
-        self.unit.count(Builtin::OutputBytes, written);
+        self.unit.count(Builtin::OutputBytes, if self.is_scratch { 0 } else { written });
         self.unit.count(Builtin::LocalBytesWritten, written);
         Ok(())
     }
@@ -50,11 +58,7 @@ impl<'a> PartOutput<'a> {
     fn write(&mut self, count: usize) -> Result<()> {
         let file = match &mut self.file {
             Some(file) => file,
-            None => {
-                let path =
-                    self.unit.output_directory.child(format!("part-{:05}", self.unit.number));
-                self.file.insert(OutputFile::create(&path)?)
-            }
+            None => self.file.insert(OutputFile::create(&self.path, !self.is_scratch)?),
         };
         file.append(&self.pending[..count])?;
         self.pending.drain(..count);

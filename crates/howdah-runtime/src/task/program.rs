@@ -11,13 +11,13 @@ use howdah_io::text::TextReader;
 use howdah_shuffle::SortedInput;
 
 use super::{PartOutput, ShuffleOutput};
-use crate::{Builtin, Tally, UserCounters};
+use crate::{Builtin, Destination, Tally, UserCounters};
 
-/// A job's code. It travels in the plan, so a task has nothing of the driver's but this value.
+/// The user's code for one stage, as a task has rebuilt it from the plan.
 ///
 /// An error from any method fails the job, and is shown to the user.
 pub trait Program: Sync {
-    /// Maps one split. All of `input` must be read, so that its records are counted and checked.
+    /// Maps one split. All of `input` must be read, so that it is checked.
     fn map(
         &self,
         unit: &Unit<'_>,
@@ -52,17 +52,22 @@ pub struct Unit<'a> {
     pub job_id: &'a str,
     /// Hadoop's task number, which also names the part file.
     pub number: u32,
+    /// A number that no other unit of the job has.
+    pub number_in_job: u32,
+    /// Whether the task ends with this unit.
+    pub is_last: bool,
     /// The split and its file, if the unit maps.
     pub input: Option<(&'a InputFile, &'a Split)>,
     /// A directory of its own, which holds the side files and nothing else.
     pub directory: PathBuf,
     /// An empty directory of its own, for temporary files.
     pub temporary_directory: Location,
-    /// Files left here are committed beside the part files. As in Hadoop, it exists from the start
-    /// only if the unit writes a part file.
-    pub output_directory: Location,
+    /// For each destination, where to leave files that are to be committed. As in Hadoop, it exists
+    /// from the start only if the unit writes a part file there.
+    pub output_directories: Vec<Location>,
     /// How many cores the unit can expect to have.
     pub threads: usize,
+    pub(super) destinations: &'a [Destination],
     pub(super) tally: Mutex<Tally>,
 }
 

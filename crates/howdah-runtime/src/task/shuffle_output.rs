@@ -10,12 +10,13 @@
 
 use anyhow::Result;
 use howdah_io::Location;
+use howdah_shuffle::partition::KeySample;
 use howdah_shuffle::{MergeBudget, Run, RunWriter, SortBuffer};
 
 use super::{Program, Unit};
 use crate::attempt::{Assignment, Report};
 use crate::work_dir::AttemptDir;
-use crate::{Builtin, Source};
+use crate::{Builtin, Combining, Shuffle};
 
 /// A buffer of this size sorts within the last level of the cache. A larger one is slower.
 const USUAL_BUFFER: usize = 16 << 20;
@@ -34,9 +35,10 @@ const COMBINE_BYTES: u64 = 128 << 20;
 pub(super) struct Sorter {
     buffer: SortBuffer,
     sizing: BufferSizing,
-    /// Kept for the merge that feeds a combiner.
-    merge_memory: usize,
+    /// Kept for the merge that feeds a combiner, or for the program's table.
+    combining_memory: usize,
     partitions: u32,
+    sample: Option<KeySample>,
     runs: RunWriter,
     /// Where spills go if there is a combiner, except while it runs.
     uncombined: Option<RunWriter>,
@@ -47,27 +49,21 @@ impl Sorter {
     pub(super) fn new(
         assignment: &Assignment,
         attempt: &AttemptDir,
-        source: &Source,
-        partitions: u32,
-        combine: bool,
+        shuffle: Shuffle,
+        memory: usize,
     ) -> Result<Self> {
-        let (stage_bytes, own_bytes) = match source {
-            Source::Text(text) => {
-                let weigh =
-                    |splits: &[_]| splits.iter().map(|split| text.weight(split)).sum::<u64>();
-                (weigh(&text.splits), weigh(&text.splits[assignment.units.clone()]))
-            }
-            Source::Shuffle { .. } => (0, 0),
-        };
-        let merge_memory = assignment.memory / 4;
-        let sizing =
-            BufferSizing { most: assignment.memory - merge_memory, stage_bytes, spilled_bytes: 0 };
-        let likely = LEAST_BUFFER + (LIKELY_EXPANSION * own_bytes) as usize;
+        let Shuffle { partitions, combining, is_total_order } = shuffle;
+        let combining_memory = memory / 4 * if combining == Combining::Hashed { 3 } else { 1 };
+        let (most, stage_bytes) = (memory - combining_memory, assignment.stage_weight);
+        let sizing = BufferSizing { most, stage_bytes, spilled_bytes: 0 };
+        let likely = LEAST_BUFFER + (LIKELY_EXPANSION * assignment.weight) as usize;
+        let combine = combining == Combining::Sorted;
         Ok(Self {
             buffer: SortBuffer::new(sizing.wanted().min(likely))?,
             sizing,
-            merge_memory,
-            partitions,
+            combining_memory,
+            partitions: if is_total_order { 1 } else { partitions },
+            sample: is_total_order.then(|| KeySample::new(partitions)),
             runs: RunWriter::create(&attempt.runs())?,
             uncombined: combine.then(|| RunWriter::temporary(&attempt.0)).transpose()?,
             scratch: attempt.0.clone(),
@@ -76,6 +72,7 @@ impl Sorter {
 
     /// Completes the run file, after the last unit has flushed.
     pub(super) fn finish(self, report: &mut Report) -> Result<()> {
+        report.sample = self.sample;
         for partition in howdah_shuffle::partitions(&[self.runs.finish()?], 0..self.partitions) {
             let (_, runs) = partition?;
             let stored_bytes = runs.iter().map(Run::stored_bytes).sum();
@@ -121,7 +118,18 @@ impl<'a> ShuffleOutput<'a> {
         Self { sorter, unit, program }
     }
 
-    /// The number of partitions.
+    /// The bytes that the program's own table may use, if the shuffle is to have one.
+    pub fn table_memory(&self) -> usize {
+        self.sorter.combining_memory
+    }
+
+    /// The sample to which the program must offer its keys, if the shuffle is a total order.
+    #[inline(always)]
+    pub fn sample(&mut self) -> Option<&mut KeySample> {
+        self.sorter.sample.as_mut()
+    }
+
+    /// The number of partitions to choose from.
     pub fn partitions(&self) -> u32 {
         self.sorter.partitions
     }
@@ -166,7 +174,8 @@ impl<'a> ShuffleOutput<'a> {
     fn combine(&mut self) -> Result<()> {
         let Some(uncombined) = self.sorter.uncombined.take() else { return Ok(()) };
         self.unit.count(Builtin::LocalBytesWritten, uncombined.size());
-        let budget = MergeBudget { memory: self.sorter.merge_memory, threads: self.unit.threads };
+        let budget =
+            MergeBudget { memory: self.sorter.combining_memory, threads: self.unit.threads };
         for partition in howdah_shuffle::partitions(&[uncombined.finish()?], 0..self.partitions()) {
             let (partition, runs) = partition?;
             if runs.is_empty() {

@@ -1,22 +1,28 @@
 //! Merging runs, on several threads even for a single partition.
 //!
 //! The [slicer] cuts the merged order into slices of about a megabyte without merging
-//! anything. Threads merge a slice each with a [tree of losers](tree), and hand on their results in
-//! order. If the runs are too many for the memory, [passes] first make them fewer.
+//! anything. Threads merge a slice each with a [tree of losers](tree), and the [relay] has them
+//! hand on their results in order. If the runs are too many for the memory, [passes] first make them fewer.
 
 mod passes;
+mod relay;
 mod slicer;
+mod stretches;
 mod tree;
 
+use std::cell::Cell;
 use std::path::Path;
-use std::sync::{Mutex, mpsc};
+use std::sync::Mutex;
 use std::thread;
 
 use anyhow::Result;
 
 pub use passes::MergeCost;
+use relay::Relay;
+pub use relay::Turn;
 use slicer::Slicer;
-pub use tree::{Merge, Record};
+pub use stretches::{Cuts, Stretches};
+pub use tree::Record;
 
 use crate::Run;
 
@@ -92,47 +98,37 @@ impl SortedInput {
         self.runs.iter().map(Run::records).sum()
     }
 
-    /// Runs `prepare` on several slices at once, and `consume` on each result, in key order.
-    ///
-    /// Each thread reuses one `B`. A slice is never empty, and may begin or end among the records
-    /// of one key. The first error stops all threads, and is returned.
-    pub fn for_each_slice<B: Default>(
-        &self,
-        prepare: impl Fn(Merge<'_>, &mut B) -> Result<()> + Sync,
-        mut consume: impl FnMut(&mut B) -> Result<()> + Send,
-    ) -> Result<()> {
-        let slice_weight = self.budget.slice_weight(self.runs.len());
-        let weight: u64 = self.runs.iter().map(Run::weight).sum();
-        let threads = self.budget.threads.min(1 + weight as usize / slice_weight.max(1));
+    /// About how many bytes of records a thread merges at a time.
+    pub fn slice_weight(&self) -> usize {
+        self.budget.slice_weight(self.runs.len())
+    }
 
-        // `consume` is a baton. Whoever takes a slice receives it from the holder of the slice
-        // before, and passes it on. A thread that fails drops it, which stops all that follow.
-        let (first_sender, first_receiver) = mpsc::channel();
-        let _ = first_sender.send(&mut consume);
-        let queue = Mutex::new((Slicer::new(&self.runs, slice_weight)?, first_receiver));
-        let work = || -> Result<()> {
-            let (mut slice, mut prepared) = Default::default();
-            loop {
-                let (pass_on, next_receiver) = mpsc::channel();
-                let Ok(mut queue) = queue.lock() else { return Ok(()) };
-                let receiver = std::mem::replace(&mut queue.1, next_receiver);
-                if !queue.0.cut(&mut slice)? {
-                    return Ok(());
-                }
-                drop(queue);
-                prepare(slice.load(&self.runs)?, &mut prepared)?;
-                let Ok(consume) = receiver.recv() else { return Ok(()) };
-                consume(&mut prepared)?;
-                let _ = pass_on.send(consume);
-            }
+    /// Runs `work` on several threads, which share out the records in [`Stretches`].
+    ///
+    /// A thread reaches `output` through its [`Turn`], once all earlier stretches are done with
+    /// it. The first error stops all threads, and is returned.
+    pub fn share_out<O: Send>(
+        &self,
+        cuts: Cuts<'_>,
+        output: &Mutex<O>,
+        work: impl Fn(&mut Stretches<'_, '_>, &Turn<'_, O>) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let weight: u64 = self.runs.iter().map(Run::weight).sum();
+        let threads = self.budget.threads.min(1 + weight as usize / self.slice_weight().max(1));
+        let slicer = Mutex::new((Slicer::new(&self.runs, self.slice_weight())?, 0));
+        let relay = Relay::default();
+        let run = || {
+            let first_slice = Cell::new(0);
+            let turn = Turn::new(&relay, &first_slice, output);
+            let mut stretches = Stretches::new(&relay, &slicer, &self.runs, cuts, &first_slice);
+            relay.guard(|| work(&mut stretches, &turn));
         };
         thread::scope(|scope| {
-            let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
-            let own = work();
-            let joined = helpers.into_iter().map(|helper| helper.join());
-            joined
-                .map(|ended| ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .fold(own, Result::and)
-        })
+            for _ in 1..threads {
+                scope.spawn(run);
+            }
+            run();
+        });
+        relay.into_result()
     }
 }

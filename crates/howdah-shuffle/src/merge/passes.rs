@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::MergeBudget;
-use super::slicer::{Slice, Slicer};
+use super::slicer::Slicer;
+use super::tree::Merge;
 use crate::bytes::common_prefix;
 use crate::run::Packed;
 use crate::{Record, Run, RunWriter};
@@ -64,10 +65,11 @@ fn choose_group(runs: &[Run], budget: MergeBudget, excess: usize) -> (usize, usi
 
 fn merge_into(writer: &mut RunWriter, runs: &[Run], budget: MergeBudget) -> Result<()> {
     let mut slicer = Slicer::new(runs, budget.slice_weight(runs.len()))?;
-    let (mut slice, mut bytes, mut key_length) = (Slice::default(), Vec::new(), 0);
-    while slicer.cut(&mut slice)? {
-        let mut merge = slice.load(runs)?;
-        while let Some(Record { key, value, .. }) = merge.next_record()? {
+    let (mut merge, mut bytes, mut key_length) = (Merge::default(), Vec::new(), 0);
+    while slicer.cut(&mut merge.slice)? {
+        merge.start(runs)?;
+        while merge.advance()? {
+            let Record { key, value, .. } = merge.record();
             let shared = common_prefix(&bytes, key, key.len().min(key_length));
             key_length = key.len();
             bytes.truncate(shared);

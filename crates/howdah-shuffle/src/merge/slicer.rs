@@ -14,8 +14,8 @@ use std::collections::binary_heap::PeekMut;
 
 use anyhow::Result;
 
-use super::tree::Merge;
 use crate::Run;
+use crate::partition::KeyRange;
 use crate::run::{BlockIndex, CheckedFile, Cursor, Span};
 
 /// A place in the merged order: a key, and the run that it is of.
@@ -26,29 +26,30 @@ pub(super) struct Slicer<'a> {
     /// The fence of each run's next block.
     next_blocks: BinaryHeap<Reverse<Place>>,
     slice_weight: usize,
+    is_done: bool,
 }
 
 impl<'a> Slicer<'a> {
     pub(super) fn new(runs: &'a [Run], slice_weight: usize) -> Result<Self> {
-        let mut sources: Vec<_> = runs.iter().map(Source::new).collect();
+        let mut sources = runs.iter().map(Source::new).collect::<Result<Vec<_>>>()?;
         let mut next_blocks = BinaryHeap::new();
         for (run, source) in sources.iter_mut().enumerate() {
-            if source.index.advance()? {
+            if source.start()? {
                 next_blocks.push(Reverse((source.index.fence().to_vec(), run)));
             }
         }
-        Ok(Self { sources, next_blocks, slice_weight })
+        Ok(Self { sources, next_blocks, slice_weight, is_done: false })
     }
 
     /// Replaces `slice` with the next one, or returns false if no record is left.
     pub(super) fn cut(&mut self, slice: &mut Slice) -> Result<bool> {
         slice.clear();
         // A fence may lie well below its block's keys, so a cut can come out empty.
-        while slice.length == 0 && !self.next_blocks.is_empty() {
+        while slice.length == 0 && !self.is_done {
+            let result = self.take_blocks().and_then(|()| self.fill(slice));
             // After an error the sources are astray, so no other thread may cut again.
-            self.take_blocks()
-                .and_then(|()| self.fill(slice))
-                .inspect_err(|_| self.next_blocks.clear())?;
+            self.is_done = result.is_err() || self.next_blocks.is_empty();
+            result?;
         }
         Ok(slice.length > 0)
     }
@@ -57,8 +58,10 @@ impl<'a> Slicer<'a> {
         slice.clear();
         let bound = self.next_blocks.peek().map(|Reverse(place)| place);
         for (run, source) in self.sources.iter_mut().enumerate() {
-            let is_within = |key: &[u8]| {
-                bound.is_none_or(|(bound_key, bound_run)| (key, run) <= (bound_key, *bound_run))
+            let keys = source.keys;
+            let is_within = |key: &[u8]| match bound {
+                Some((bound_key, bound_run)) => (key, run) <= (bound_key, *bound_run),
+                None => keys.ends_after(key),
             };
             source.give(slice, run, is_within)?;
         }
@@ -91,6 +94,7 @@ impl<'a> Slicer<'a> {
 /// How far the slicer has come in one run.
 struct Source<'a> {
     file: &'a CheckedFile,
+    keys: &'a KeyRange,
     /// At the first block that has not been taken.
     index: BlockIndex<'a>,
     /// The blocks taken for the slice being cut, and the fences of the first and the last.
@@ -105,17 +109,49 @@ struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    fn new(run: &'a Run) -> Self {
-        Self {
+    fn new(run: &'a Run) -> Result<Self> {
+        Ok(Self {
             file: &run.file,
-            index: BlockIndex::new(run),
+            keys: &run.window.keys,
+            index: BlockIndex::new(run)?,
             taken: Vec::new(),
             first_fence: Vec::new(),
             last_fence: Vec::new(),
             open: Vec::new(),
             waiting_from: 0,
             cursor: Cursor::default(),
+        })
+    }
+
+    /// Drops the records below the run's window. Returns whether there is a block to take.
+    fn start(&mut self) -> Result<bool> {
+        let has_block = self.index.advance()?;
+        let start = self.keys.start.as_slice();
+        if !has_block || self.index.fence() >= start {
+            return Ok(has_block);
         }
+        self.index.fence().clone_into(&mut self.last_fence);
+        self.open_last(self.index.span)?;
+        self.pass_over(|key| key < start)?;
+        self.index.advance()
+    }
+
+    fn open_last(&mut self, block: Span) -> Result<()> {
+        self.file.read_span(block, &mut self.open)?;
+        self.waiting_from = 0;
+        self.cursor.seek(0, &self.last_fence);
+        self.cursor.advance(&self.open).map(drop)
+    }
+
+    /// Moves past the waiting records at the front whose keys pass `test`.
+    fn pass_over(&mut self, test: impl Fn(&[u8]) -> bool) -> Result<()> {
+        while test(self.cursor.key()) {
+            self.waiting_from = self.cursor.end();
+            if !self.cursor.advance(&self.open)? {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Adds this run's records up to the bound to `slice`.
@@ -137,18 +173,10 @@ impl<'a> Source<'a> {
         if let Some(last) = self.taken.pop() {
             slice.append(&self.open[self.waiting_from..]);
             slice.append_unread(&mut self.taken);
-            self.file.read_span(last, &mut self.open)?;
-            self.waiting_from = 0;
-            self.cursor.seek(0, &self.last_fence);
-            self.cursor.advance(&self.open)?;
+            self.open_last(last)?;
         }
         let from = self.waiting_from;
-        while is_within(self.cursor.key()) {
-            self.waiting_from = self.cursor.end();
-            if !self.cursor.advance(&self.open)? {
-                break;
-            }
-        }
+        self.pass_over(is_within)?;
         slice.append(&self.open[from..self.waiting_from]);
         Ok(())
     }
@@ -162,7 +190,7 @@ pub(super) struct Slice {
     length: usize,
     pieces: Vec<Piece>,
     /// For each piece, a cursor just before its first record.
-    cursors: Vec<Cursor>,
+    pub(super) cursors: Vec<Cursor>,
 }
 
 /// Consecutive records of one run.
@@ -174,13 +202,24 @@ struct Piece {
 }
 
 impl Slice {
-    /// Reads the rest of the slice, and starts to merge it.
-    pub(super) fn load(&mut self, runs: &[Run]) -> Result<Merge<'_>> {
-        for piece in &self.pieces {
-            runs[piece.run].file.read_spans(&piece.unread, &mut self.bytes[piece.unread_at..])?;
-        }
-        let records = self.pieces.iter().map(|piece| &self.bytes[..piece.end]).collect();
-        Merge::new(records, &mut self.cursors)
+    /// Reads the rest of the slice.
+    pub(super) fn load(&mut self, runs: &[Run]) -> Result<()> {
+        self.pieces.iter().try_for_each(|piece| {
+            runs[piece.run].file.read_spans(&piece.unread, &mut self.bytes[piece.unread_at..])
+        })
+    }
+
+    /// The cursor of `piece`, and bytes that end where the piece ends.
+    #[inline(always)]
+    pub(super) fn piece(&mut self, piece: usize) -> (&mut Cursor, &[u8]) {
+        (&mut self.cursors[piece], &self.bytes[..self.pieces[piece].end])
+    }
+
+    /// The key and value at the cursor of `piece`.
+    #[inline(always)]
+    pub(super) fn record(&self, piece: usize) -> (&[u8], &[u8]) {
+        let cursor = &self.cursors[piece];
+        (cursor.key(), cursor.value(&self.bytes))
     }
 
     fn clear(&mut self) {

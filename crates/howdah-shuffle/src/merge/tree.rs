@@ -9,6 +9,8 @@ use std::hint::select_unpredictable;
 
 use anyhow::Result;
 
+use super::slicer::Slice;
+use crate::Run;
 use crate::bytes::{common_prefix, leading_word, prefetch};
 use crate::run::Cursor;
 
@@ -30,76 +32,87 @@ pub struct Record<'a> {
     pub key: &'a [u8],
     /// The bytes that came with the key.
     pub value: &'a [u8],
-    /// Whether the record before it in this slice had the same key.
+    /// If set, the record before it had the same key. Where slices meet, it may have without.
     pub repeats_key: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Player {
     code: u64,
     piece: usize,
 }
 
-/// The records of one slice, in key order.
-pub struct Merge<'a> {
-    /// For each cursor, bytes that end where its piece ends.
-    records: Vec<&'a [u8]>,
-    cursors: &'a mut [Cursor],
+/// The records of one slice, in key order. Its buffers serve one slice after another.
+#[derive(Default)]
+pub(super) struct Merge {
+    pub(super) slice: Slice,
     /// Node `n` has the children `2n` and `2n + 1`; piece `p` is the leaf `p + losers.len()`.
     losers: Vec<Player>,
     winner: Player,
-    has_started: bool,
+    /// Whether the winner has been handed out, and whether its key was the one before's.
+    is_spent: bool,
+    repeats_key: bool,
 }
 
-impl<'a> Merge<'a> {
-    /// Plays the first round. Each cursor stands before the first record of a piece.
-    pub(super) fn new(records: Vec<&'a [u8]>, cursors: &'a mut [Cursor]) -> Result<Self> {
-        let pieces = cursors.len();
+impl Merge {
+    /// Reads the slice that has just been cut from `runs`, and plays the first round.
+    pub(super) fn start(&mut self, runs: &[Run]) -> Result<()> {
+        self.slice.load(runs)?;
+        let pieces = self.slice.cursors.len();
         let nobody = Player { code: EXHAUSTED, piece: 0 };
         let mut winners = vec![nobody; 2 * pieces.max(1)];
-        for (piece, cursor) in cursors.iter_mut().enumerate() {
+        for piece in 0..pieces {
+            let (cursor, records) = self.slice.piece(piece);
             // Coded against the empty key, which no key precedes.
-            let code = if cursor.advance(records[piece])? { code(cursor, 0) } else { EXHAUSTED };
+            let code = if cursor.advance(records)? { code(cursor, 0) } else { EXHAUSTED };
             winners[pieces + piece] = Player { code, piece };
         }
-        let mut losers = vec![nobody; pieces];
+        self.losers.resize(pieces, nobody);
         for node in (1..pieces).rev() {
-            (winners[node], losers[node]) = play(winners[2 * node], winners[2 * node + 1], cursors);
+            (winners[node], self.losers[node]) =
+                play(winners[2 * node], winners[2 * node + 1], &self.slice.cursors);
         }
-        Ok(Self { records, cursors, losers, winner: winners[1], has_started: false })
+        self.winner = winners[1];
+        self.put_back();
+        Ok(())
     }
 
-    /// The next record, or `None` after the last.
+    /// Moves to the next record, or returns false after the last.
     #[inline(always)]
-    pub fn next_record(&mut self) -> Result<Option<Record<'_>>> {
-        let has_previous = std::mem::replace(&mut self.has_started, true);
-        if has_previous && self.winner.code != EXHAUSTED {
+    pub(super) fn advance(&mut self) -> Result<bool> {
+        if std::mem::replace(&mut self.is_spent, true) && self.winner.code != EXHAUSTED {
             self.replace_winner()?;
+            self.repeats_key = self.winner.code == SAME;
         }
-        let Player { code, piece } = self.winner;
-        if code == EXHAUSTED {
-            return Ok(None);
-        }
-        let cursor = &self.cursors[piece];
-        let value = cursor.value(self.records[piece]);
-        Ok(Some(Record { key: cursor.key(), value, repeats_key: has_previous && code == SAME }))
+        Ok(self.winner.code != EXHAUSTED)
+    }
+
+    /// Makes the current record the next one, as if it were the first.
+    pub(super) fn put_back(&mut self) {
+        (self.is_spent, self.repeats_key) = (false, false);
+    }
+
+    #[inline(always)]
+    pub(super) fn record(&self) -> Record<'_> {
+        let (key, value) = self.slice.record(self.winner.piece);
+        Record { key, value, repeats_key: self.repeats_key }
     }
 
     #[inline(always)]
     fn replace_winner(&mut self) -> Result<()> {
         let piece = self.winner.piece;
-        let cursor = &mut self.cursors[piece];
-        let has_record = cursor.advance(self.records[piece])?;
+        let (cursor, records) = self.slice.piece(piece);
+        let has_record = cursor.advance(records)?;
         // The processor follows only so many streams by itself.
-        prefetch(self.records[piece], cursor.end() + 64);
-        prefetch(self.records[piece], cursor.end() + 128);
+        prefetch(records, cursor.end() + 64);
+        prefetch(records, cursor.end() + 128);
         let code = if has_record { code(cursor, cursor.shared()) } else { EXHAUSTED };
         let mut winner = Player { code, piece };
         // The same key from the same piece would win every match again.
         if code != SAME {
             let mut node = (self.losers.len() + piece) / 2;
             while node > 0 {
-                (winner, self.losers[node]) = play(winner, self.losers[node], self.cursors);
+                (winner, self.losers[node]) = play(winner, self.losers[node], &self.slice.cursors);
                 node /= 2;
             }
         }

@@ -31,7 +31,7 @@ pub(super) struct Page {
 }
 
 /// A run's entry in a page.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct RunLayout {
     pub(super) partition: u32,
     pub(super) records: u64,
@@ -49,5 +49,6 @@ pub(super) struct BlockInfo {
     pub(super) length: u32,
     /// The size of its records with whole keys, which is what a reader will make of them.
     pub(super) weight: u32,
+    pub(super) records: u32,
     pub(super) crc: u32,
 }

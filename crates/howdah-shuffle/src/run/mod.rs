@@ -18,13 +18,16 @@
 //! A page is a `Vec<RunLayout>` and the directory a `Vec<Page>`, both in postcard. Each level holds
 //! the CRC-32 of the one below. Run files die with their job, so the format carries no version.
 
+mod index;
 mod layout;
 mod reader;
 mod record;
+mod window;
 mod writer;
 
+pub(crate) use index::BlockIndex;
 pub(crate) use layout::Span;
-pub(crate) use reader::{BlockIndex, CheckedFile};
+pub(crate) use reader::CheckedFile;
 pub use reader::{Run, RunFile, partitions};
 pub(crate) use record::{Cursor, Packed};
 pub use writer::RunWriter;

@@ -1,4 +1,4 @@
-//! Finds the runs of a file and the blocks of a run, and checks whatever it reads.
+//! Finds the runs of a file, and checks whatever it reads.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -10,8 +10,8 @@ use fs_err::File;
 use fs_err::os::unix::fs::FileExt;
 use serde::de::DeserializeOwned;
 
-use super::layout::{BlockInfo, Page, RunLayout, Span, TRAILER_BYTES};
-use super::record::Cursor;
+use super::layout::{Extent, Page, RunLayout, Span, TRAILER_BYTES};
+use super::window::Window;
 
 /// Layouts are loaded for this many partitions at a time, however many there are.
 const PARTITIONS_AT_ONCE: u32 = 128;
@@ -61,7 +61,11 @@ impl RunFile {
         for page in self.pages.iter().filter(may_hold) {
             let layouts: Vec<RunLayout> = self.file.read_value(page.span)?;
             let layouts = layouts.into_iter().filter(|layout| wanted.contains(&layout.partition));
-            runs.extend(layouts.map(|layout| Run { file: self.file.clone(), layout }));
+            runs.extend(layouts.map(|layout| Run {
+                file: self.file.clone(),
+                layout,
+                window: Window::default(),
+            }));
         }
         Ok(runs)
     }
@@ -70,7 +74,8 @@ impl RunFile {
 /// A sorted sequence of records, in an open file. It is never empty.
 pub struct Run {
     pub(crate) file: Arc<CheckedFile>,
-    layout: RunLayout,
+    pub(super) layout: RunLayout,
+    pub(crate) window: Window,
 }
 
 impl Run {
@@ -87,7 +92,8 @@ impl Run {
     /// The number of bytes that it takes up in its file.
     pub fn stored_bytes(&self) -> u64 {
         let extents = self.layout.extents.iter();
-        extents.map(|extent| extent.index.start + extent.index.length - extent.start).sum()
+        let size = |extent: &Extent| extent.index.start + extent.index.length - extent.start;
+        self.window.stored_bytes.unwrap_or_else(|| extents.map(size).sum())
     }
 
     /// About the size of its records once they are decoded.
@@ -143,51 +149,8 @@ impl CheckedFile {
         Ok(Span { start, length, crc })
     }
 
-    fn damaged(&self) -> anyhow::Error {
+    pub(super) fn damaged(&self) -> anyhow::Error {
         let path = self.0.path().display();
         anyhow!("scratch data in {path} is damaged; check that disk, and run the job again")
-    }
-}
-
-/// Walks the blocks of a run, holding one extent's index at a time.
-pub(crate) struct BlockIndex<'a> {
-    run: &'a Run,
-    next_extent: usize,
-    index: Vec<u8>,
-    cursor: Cursor,
-    /// The current block.
-    pub(crate) span: Span,
-    pub(crate) weight: usize,
-}
-
-impl<'a> BlockIndex<'a> {
-    /// Starts before the first block.
-    pub(crate) fn new(run: &'a Run) -> Self {
-        let span = Span { start: 0, length: 0, crc: 0 };
-        Self { run, next_extent: 0, index: Vec::new(), cursor: Cursor::default(), span, weight: 0 }
-    }
-
-    /// Moves to the next block, or returns false after the last.
-    pub(crate) fn advance(&mut self) -> Result<bool> {
-        let mut start = self.span.start + self.span.length;
-        while !self.cursor.advance(&self.index)? {
-            let Some(extent) = self.run.layout.extents.get(self.next_extent) else {
-                return Ok(false);
-            };
-            self.next_extent += 1;
-            self.run.file.read_span(extent.index, &mut self.index)?;
-            self.cursor.seek(0, &[]);
-            start = extent.start;
-        }
-        let info: BlockInfo = bytemuck::try_pod_read_unaligned(self.cursor.value(&self.index))
-            .map_err(|_| self.run.file.damaged())?;
-        self.span = Span { start, length: info.length.into(), crc: info.crc };
-        self.weight = info.weight as usize;
-        Ok(true)
-    }
-
-    /// The current block's fence.
-    pub(crate) fn fence(&self) -> &[u8] {
-        self.cursor.key()
     }
 }

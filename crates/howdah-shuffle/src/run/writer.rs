@@ -36,6 +36,8 @@ pub struct RunWriter {
     /// Where the open block starts in `pending`, and its weight. No block is open at weight 0.
     block_start: usize,
     block_weight: usize,
+    /// How many records the run had before that block.
+    records_before_block: u64,
     /// The open block's fence, and how much of it the index's previous fence has.
     fence: Vec<u8>,
     fence_shared: usize,
@@ -66,6 +68,7 @@ impl RunWriter {
             written: 0,
             block_start: 0,
             block_weight: 0,
+            records_before_block: 0,
             fence: Vec::new(),
             fence_shared: 0,
             extent_start: 0,
@@ -117,6 +120,7 @@ impl RunWriter {
 
     fn begin_block(&mut self, fence: &[u8]) {
         self.block_start = self.pending.len();
+        self.records_before_block = self.run.records;
         self.fence_shared = common_prefix(&self.fence, fence, fence.len().min(self.fence.len()));
         fence.clone_into(&mut self.fence);
     }
@@ -124,7 +128,9 @@ impl RunWriter {
     fn end_block(&mut self) -> Result<()> {
         let block = &self.pending[self.block_start..];
         let weight = take(&mut self.block_weight) as u32;
-        let info = BlockInfo { length: block.len() as u32, weight, crc: crc32fast::hash(block) };
+        let records = (self.run.records - self.records_before_block) as u32;
+        let info =
+            BlockInfo { length: block.len() as u32, weight, records, crc: crc32fast::hash(block) };
         let key_length = self.fence.len();
         self.fence.extend_from_slice(bytemuck::bytes_of(&info));
         let entry = Packed { bytes: &self.fence, key_length, value_length: size_of_val(&info) };

@@ -4,10 +4,9 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use anyhow::Result;
+use howdah_config::Configuration;
 use howdah_runtime::Unit;
 use serde::{Deserialize, Serialize};
-
-use crate::config::{self, Configuration};
 
 /// Linux starts no program that has a longer `NAME=value`.
 const MAX_VARIABLE_BYTES: usize = (128 << 10) - 1;
@@ -47,7 +46,7 @@ impl Environment {
             }
         }
         for (name, value) in own {
-            command.envs(config::old_name(name).map(|old| (variable_name(old), &value)));
+            command.envs(howdah_config::old_name(name).map(|old| (variable_name(old), &value)));
             command.env(variable_name(name), value);
         }
 
@@ -70,7 +69,7 @@ fn task_properties(unit: &Unit<'_>) -> Vec<(&'static str, OsString)> {
         ("mapreduce.task.attempt.id", format!("attempt_{task}_0").into()),
         ("mapreduce.task.partition", unit.number.to_string().into()),
         ("mapreduce.task.ismap", unit.input.is_some().to_string().into()),
-        ("mapreduce.task.output.dir", unit.output_directory.uri()),
+        ("mapreduce.task.output.dir", unit.output_directories[0].uri()),
         ("mapreduce.cluster.local.dir", unit.temporary_directory.as_os_str().into()),
     ];
     if let Some((file, split)) = unit.input {

@@ -171,7 +171,9 @@ impl Run<'_> {
                 let lines = errors
                     .read(&mut stderr)
                     .with_context(|| format!("the stderr of {}", self.script))?;
-                lines.records().try_for_each(|(_, line)| self.take_message(line))?;
+                lines
+                    .records(&mut Vec::new())
+                    .try_for_each(|line| self.take_message(line.bytes()))?;
             }
             // A child of a failed script may hold the pipes open. It gets one more spell, no longer.
             if last_look.elapsed() >= PATIENCE {

@@ -1,9 +1,9 @@
 //! The Java classes that a job may name. One that would change its result is never ignored.
 
 use anyhow::{Context, Result, bail, ensure};
+use howdah_config::Configuration;
 
 use super::properties::PROTOCOLS;
-use crate::config::Configuration;
 use crate::keys::{KeyFields, KeyOrder, Partitioner};
 
 /// Properties that name a class, and the stock classes whose work is done without being asked.
@@ -54,11 +54,6 @@ pub(super) fn ensure_supported(config: &Configuration) -> Result<()> {
             "{protocol} is not supported for -io or {name}; only text is"
         );
     }
-    let compress = "mapreduce.output.fileoutputformat.compress";
-    ensure!(
-        !config.flag(compress, false)?,
-        "compressed output is not supported; leave out {compress}=true"
-    );
     Ok(())
 }
 

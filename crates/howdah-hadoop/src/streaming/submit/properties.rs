@@ -1,20 +1,15 @@
 //! Gathers a job's properties from the command line, in Hadoop's order of precedence.
 
 use anyhow::{Context, Result};
+use howdah_config::Configuration;
+use howdah_config::job::{self, DEFAULT_STORE, MAX_REDUCERS, REDUCERS};
 use howdah_io::local_path;
 
 use super::options::{CommandLine, Opt};
-use crate::config::{self, Configuration};
-
-pub(super) const DEFAULT_STORE: &str = "fs.defaultFS";
-pub(super) const REDUCERS: &str = "mapreduce.job.reduces";
 
 /// The properties that `-io` sets.
 pub(super) const PROTOCOLS: [&str; 4] =
     ["stream.map.input", "stream.map.output", "stream.reduce.input", "stream.reduce.output"];
-
-/// Part files are numbered with five digits.
-pub(super) const MAX_REDUCERS: i64 = 100_000;
 
 /// Hadoop's defaults for the properties that scripts are likely to look for in their environment.
 const DEFAULTS: [(&str, &str); 14] = [
@@ -41,10 +36,10 @@ const SETTERS: [(Opt, &[&str]); 9] = [
     (Opt::InputFormat, &["mapred.input.format.class"]),
     (Opt::OutputFormat, &["mapred.output.format.class"]),
     (Opt::Io, &PROTOCOLS),
-    (Opt::Memory, &["howdah.memory"]),
-    (Opt::Jobs, &["howdah.jobs"]),
-    (Opt::WorkDir, &["howdah.work-dir"]),
-    (Opt::Overwrite, &["howdah.overwrite"]),
+    (Opt::Memory, &[job::MEMORY]),
+    (Opt::Jobs, &[job::JOBS]),
+    (Opt::WorkDir, &[job::WORK_DIR]),
+    (Opt::Overwrite, &[job::OVERWRITE]),
 ];
 
 /// From low to high: defaults, `-conf`, `-fs`, `-D`, `-jobconf`, and the dedicated options.
@@ -57,7 +52,7 @@ pub(super) fn gather(line: &CommandLine) -> Result<Configuration> {
         config.set("mapreduce.job.user.name", user);
     }
     let files = line.all(Opt::Conf).chain(line.first(Opt::AdditionalConf));
-    config::load_files(
+    howdah_config::load_files(
         &mut config,
         files.map(|name| local_path(name, "local")).collect::<Result<Vec<_>>>()?,
     )?;
@@ -73,11 +68,7 @@ pub(super) fn gather(line: &CommandLine) -> Result<Configuration> {
                 .with_context(|| format!("-jobconf needs NAME=VALUE, not `{text}`"))?,
         );
     }
-    // Among these, Hadoop lets a property's new name beat its old one, whichever comes last.
-    settings.sort_by_key(|(name, _)| !config::is_old_name(name));
-    for (name, value) in settings {
-        config.set(name, value);
-    }
+    config.define(settings);
 
     for (option, names) in SETTERS {
         if let Some(value) = line.first(option) {
@@ -85,16 +76,11 @@ pub(super) fn gather(line: &CommandLine) -> Result<Configuration> {
         }
     }
     if let Some(text) = line.first(Opt::NumReduceTasks) {
-        config.set(REDUCERS, config::parse_number("-numReduceTasks", text, 0..=MAX_REDUCERS)?);
+        config
+            .set(REDUCERS, howdah_config::parse_number("-numReduceTasks", text, 0..=MAX_REDUCERS)?);
     }
     if line.first(Opt::Reducer) == Some("NONE") {
         config.set(REDUCERS, 0);
     }
     Ok(config)
-}
-
-/// The properties named `howdah.*` that no option sets, and so nothing reads.
-pub(super) fn unknown_own(config: &Configuration) -> impl Iterator<Item = &str> {
-    let is_known = |name: &str| SETTERS.iter().any(|(_, names)| names.contains(&name));
-    config.names().filter(move |name| name.starts_with("howdah.") && !is_known(name))
 }

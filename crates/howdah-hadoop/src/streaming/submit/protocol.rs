@@ -1,11 +1,11 @@
 //! Reads the properties that govern the pipes into a [`Streaming`] program.
 
 use anyhow::Result;
+use howdah_config::Configuration;
 use howdah_io::text::PairSplitter;
 
 use super::classes;
 use super::options::{self, CommandLine, Opt};
-use crate::config::Configuration;
 use crate::keys::KeyOrder;
 use crate::streaming::Streaming;
 use crate::streaming::pipe::{Environment, Script, ScriptSettings};

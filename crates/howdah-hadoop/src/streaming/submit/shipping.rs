@@ -1,14 +1,14 @@
 //! Decides which files the tasks get: those that options name, and those that commands name.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use howdah_io::{Location, local_path};
+use howdah_config::shipping::{self, CACHE_PROPERTIES, base_name, overlaps, tidy};
+use howdah_config::{Configuration, job};
+use howdah_io::Location;
 use howdah_runtime::SideFile;
-use percent_encoding::percent_decode_str;
 
 use super::options::{CommandLine, Opt};
-use crate::config::Configuration;
 use crate::streaming::pipe::{Role, Script, find_on_path, split_words};
 
 pub(super) struct Shipment {
@@ -19,39 +19,22 @@ pub(super) struct Shipment {
 
 impl Shipment {
     /// The files and archives that the command line asks for.
-    pub(super) fn new(
-        line: &CommandLine,
-        config: &Configuration,
-        default_store: &str,
-    ) -> Result<Self> {
-        let mut shipment = Self { files: Vec::new(), asked: 0 };
-        let kinds = [
-            (Opt::Files, Opt::CacheFile, "mapreduce.job.cache.files", false),
-            (Opt::Archives, Opt::CacheArchive, "mapreduce.job.cache.archives", true),
-        ];
-        for (local, cached, property, unpack) in kinds {
-            let from_property = config.get(property)?;
-            let on_store = line
-                .all(cached)
-                .chain(from_property.as_deref())
-                .map(|list| (cached, list, default_store));
-            for (option, list, store) in
-                line.all(local).map(|list| (local, list, "local")).chain(on_store)
-            {
-                for item in list.split(',').filter(|item| !item.is_empty()) {
-                    let (uri, alias) =
-                        item.rsplit_once('#').filter(|_| !Path::new(item).exists()).unzip();
-                    shipment
-                        .ask(uri.unwrap_or(item), alias, store, unpack)
-                        .with_context(|| format!("{option} {item}"))?;
-                }
+    pub(super) fn new(line: &CommandLine, config: &Configuration) -> Result<Self> {
+        let (mut files, default_store) = (Vec::new(), job::default_store(config)?);
+        let kinds = [(Opt::Files, Opt::CacheFile, false), (Opt::Archives, Opt::CacheArchive, true)];
+        for ((local, cached, unpack), property) in kinds.into_iter().zip(CACHE_PROPERTIES) {
+            for list in line.all(local) {
+                shipping::add_list(&mut files, local, list, "local", unpack)?;
+            }
+            for list in line.all(cached).chain(config.get(property)?.as_deref()) {
+                shipping::add_list(&mut files, cached, list, &default_store, unpack)?;
             }
         }
         for path in line.all(Opt::File) {
-            shipment.ask(path, None, "local", false).with_context(|| format!("-file {path}"))?;
+            shipping::add(&mut files, path, None, "local", false)
+                .with_context(|| format!("-file {path}"))?;
         }
-        shipment.asked = shipment.files.len();
-        Ok(shipment)
+        Ok(Self { asked: files.len(), files })
     }
 
     /// Makes a script of the command `text`, and ships the files that it names.
@@ -76,43 +59,6 @@ impl Shipment {
 
     pub(super) fn into_files(self) -> Vec<SideFile> {
         self.files
-    }
-
-    fn ask(
-        &mut self,
-        uri: &str,
-        alias: Option<&str>,
-        default_store: &str,
-        unpack: bool,
-    ) -> Result<()> {
-        let path = local_path(uri, default_store)?;
-        // To Hadoop this is a URI, in which a space is written %20.
-        let path = if Path::new(path).exists() {
-            path.into()
-        } else {
-            percent_decode_str(path).decode_utf8_lossy()
-        };
-        let source = Location::new(&*path)?;
-        ensure!(source.try_exists()?, "no such file or directory");
-        let name =
-            alias.filter(|alias| !alias.is_empty()).map_or_else(|| base_name(&source), Ok)?;
-        let name = tidy(name);
-        ensure!(
-            !name.as_os_str().is_empty()
-                && name.components().all(|part| matches!(part, Component::Normal(_))),
-            "the name after # must lead to a place inside the task's directory"
-        );
-        let file = SideFile { name: name.to_string_lossy().into_owned(), source, unpack };
-        match self.files.iter().find(|other| overlaps(other, &name)) {
-            None => self.files.push(file),
-            Some(other) if *other == file => {}
-            Some(other) => bail!(
-                "{} is shipped as {} already; add #NAME to one of them",
-                other.source,
-                other.name
-            ),
-        }
-        Ok(())
     }
 
     /// Catches before the job starts what would otherwise fail only after all the maps.
@@ -197,18 +143,4 @@ fn words_read_by(script: &str) -> impl Iterator<Item = &str> {
     script.split('>').enumerate().flat_map(move |(index, text)| {
         text.split(is_boundary).filter(|word| !word.is_empty()).skip(usize::from(index > 0))
     })
-}
-
-/// Whether `file` has the name `name`, or one of the two would lie inside the other.
-fn overlaps(file: &SideFile, name: &Path) -> bool {
-    name.starts_with(&file.name) || Path::new(&file.name).starts_with(name)
-}
-
-/// `path` without its `.` parts.
-fn tidy(path: &str) -> PathBuf {
-    Path::new(path).components().filter(|part| *part != Component::CurDir).collect()
-}
-
-fn base_name(path: &Path) -> Result<&str> {
-    path.file_name().and_then(|name| name.to_str()).context("it has no name of its own; add #NAME")
 }

@@ -13,7 +13,7 @@ const MAX_STEPS: usize = 100;
 impl Configuration {
     /// Replaces references from left to right. As in Hadoop, an unknown name ends the expansion,
     /// and a value that refers to itself stays as it was written.
-    pub(crate) fn expand(&self, original: &str) -> Result<String> {
+    pub fn expand(&self, original: &str) -> Result<String> {
         let mut text = original.to_owned();
         for _ in 0..=MAX_STEPS {
             let Some(range) = first_reference(&text) else { return Ok(text) };

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use xml::load_files;
+pub use xml::load_files;
 
 static NEW_NAMES: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
     let pairs = include_str!("old-names.txt").lines().filter(|line| !line.starts_with('#'));
@@ -23,66 +23,81 @@ fn canonical(name: &str) -> &str {
     NEW_NAMES.get(name).copied().unwrap_or(name)
 }
 
-/// Whether `name` has been replaced by another.
-pub(crate) fn is_old_name(name: &str) -> bool {
-    NEW_NAMES.contains_key(name.trim())
-}
-
 /// The old name of the property `name`, if it has one.
-pub(crate) fn old_name(name: &str) -> Option<&'static str> {
+pub fn old_name(name: &str) -> Option<&'static str> {
     NEW_NAMES.iter().find(|(_, new)| **new == name).map(|(old, _)| *old)
 }
 
 /// Properties as they were set. References in a value are expanded when it is read.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Configuration {
+pub struct Configuration {
     values: BTreeMap<String, String>,
 }
 
 impl Configuration {
     /// Sets a property. An empty value unsets it, since that is what Hadoop's tasks see.
-    pub(crate) fn set(&mut self, name: &str, value: impl ToString) {
+    pub fn set(&mut self, name: &str, value: impl ToString) {
         match value.to_string() {
             value if value.is_empty() => self.values.remove(canonical(name)),
             value => self.values.insert(canonical(name).to_owned(), value),
         };
     }
 
+    /// Sets the properties of `-D` options.
+    pub fn define<'a>(&mut self, settings: impl IntoIterator<Item = (&'a str, &'a str)>) {
+        let mut settings: Vec<_> = settings.into_iter().collect();
+        // Hadoop lets a property's new name beat its old one, whichever comes last.
+        settings.sort_by_key(|(name, _)| !NEW_NAMES.contains_key(name.trim()));
+        for (name, value) in settings {
+            self.set(name, value);
+        }
+    }
+
     /// Sets a property unless it is set.
-    pub(crate) fn set_default(&mut self, name: &str, value: impl ToString) {
+    pub fn set_default(&mut self, name: &str, value: impl ToString) {
         if self.raw(name).is_none() {
             self.set(name, value);
         }
     }
 
     /// The names of all properties that are set, in order.
-    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
         self.values.keys().map(String::as_str)
     }
 
     /// A property's value, with its references expanded.
-    pub(crate) fn get(&self, name: &str) -> Result<Option<String>> {
+    pub fn get(&self, name: &str) -> Result<Option<String>> {
         let expanded = self.raw(name).map(|value| self.expand(value)).transpose();
         Ok(expanded.with_context(|| format!("property {name}"))?.filter(|value| !value.is_empty()))
     }
 
     /// A property's value, or `default`.
-    pub(crate) fn get_or(&self, name: &str, default: &str) -> Result<String> {
+    pub fn get_or(&self, name: &str, default: &str) -> Result<String> {
         Ok(self.get(name)?.unwrap_or_else(|| default.to_owned()))
     }
 
+    /// The same properties, for a task that must not expand them in its own environment.
+    ///
+    /// One that cannot be expanded stays as it is, and fails only if it is read.
+    pub fn expanded(&self) -> Self {
+        let expand = |value: &String| self.expand(value).unwrap_or_else(|_| value.clone());
+        Self {
+            values: self.values.iter().map(|(name, value)| (name.clone(), expand(value))).collect(),
+        }
+    }
+
     /// A whole number within `range`.
-    pub(crate) fn number(&self, name: &str, range: RangeInclusive<i64>) -> Result<Option<i64>> {
+    pub fn number(&self, name: &str, range: RangeInclusive<i64>) -> Result<Option<i64>> {
         self.get(name)?.map(|text| parse_number(name, &text, range)).transpose()
     }
 
     /// A count or a size. A negative one, which is how Hadoop says "none", is as good as unset.
-    pub(crate) fn count(&self, name: &str) -> Result<Option<usize>> {
+    pub fn count(&self, name: &str) -> Result<Option<usize>> {
         Ok(self.number(name, i64::MIN..=i64::MAX)?.and_then(|number| number.try_into().ok()))
     }
 
     /// `true` or `false`, in any letter case. As in Hadoop, anything else means `default`.
-    pub(crate) fn flag(&self, name: &str, default: bool) -> Result<bool> {
+    pub fn flag(&self, name: &str, default: bool) -> Result<bool> {
         let value = self.get(name)?.and_then(|text| text.trim().to_ascii_lowercase().parse().ok());
         Ok(value.unwrap_or(default))
     }
@@ -93,7 +108,7 @@ impl Configuration {
 }
 
 /// Reads a decimal or `0x` number, which the user gave as the option or property `name`.
-pub(crate) fn parse_number(name: &str, text: &str, range: RangeInclusive<i64>) -> Result<i64> {
+pub fn parse_number(name: &str, text: &str, range: RangeInclusive<i64>) -> Result<i64> {
     let digits = text.trim().to_ascii_lowercase();
     let number = digits
         .strip_prefix("0x")

@@ -12,7 +12,7 @@ use super::{Configuration, canonical};
 const MAX_FILES: usize = 200;
 
 /// Reads `paths` in order. A `final` property resists later files, and nothing else.
-pub(crate) fn load_files<'a>(
+pub fn load_files<'a>(
     config: &mut Configuration,
     paths: impl IntoIterator<Item = &'a str>,
 ) -> Result<()> {

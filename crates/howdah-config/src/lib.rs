@@ -1,0 +1,8 @@
+//! Hadoop's job properties, and the typed settings that Streaming and typed jobs both read from them.
+
+pub mod input;
+pub mod job;
+mod properties;
+pub mod shipping;
+
+pub use properties::{Configuration, load_files, old_name, parse_number};

@@ -1,0 +1,139 @@
+//! What Ctrl-C does: it stops a running job with an error, and else cleans up and ends the process.
+//!
+//! Signals belong to the whole process, so only a program that asks has them caught.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::Sender;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::Result;
+use howdah_io::Location;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::engine::Event;
+use crate::work_dir;
+
+static STATE: Mutex<State> = Mutex::new(State { caught: None, drivers: BTreeMap::new() });
+
+struct State {
+    /// Once there is one, no job starts or commits any more.
+    caught: Option<i32>,
+    drivers: BTreeMap<usize, Watched>,
+}
+
+#[derive(Default)]
+struct Watched {
+    scratch: Option<Location>,
+    /// Whether it will notice a signal by itself.
+    is_busy: bool,
+    engine: Option<Sender<Event>>,
+}
+
+/// The error of a job that a signal stopped.
+#[derive(Debug)]
+pub struct Interrupted(pub(super) i32);
+
+impl Interrupted {
+    /// Dies of the signal. A shell stops its own script only if it sees that.
+    pub fn die(&self) {
+        let _ = signal_hook::low_level::emulate_default_handler(self.0);
+    }
+}
+
+impl fmt::Display for Interrupted {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("interrupted; no output was written")
+    }
+}
+
+impl std::error::Error for Interrupted {}
+
+/// Catches Ctrl-C, SIGTERM and a hang-up for the rest of the process.
+pub fn catch_signals() -> Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    // Under `nohup` a hang-up must stay harmless.
+    if !is_ignored(SIGHUP) {
+        signals.add_signal(SIGHUP)?;
+    }
+    std::thread::spawn(move || signals.forever().for_each(handle));
+    Ok(())
+}
+
+fn handle(signal: i32) {
+    let mut state = state();
+    state.caught = Some(signal);
+    for engine in state.drivers.values().filter_map(|driver| driver.engine.as_ref()) {
+        let _ = engine.send(Event::Signalled(signal));
+    }
+    if !state.drivers.values().any(|driver| driver.is_busy) {
+        for scratch in state.drivers.values().filter_map(|driver| driver.scratch.as_ref()) {
+            let _ = work_dir::remove_tree(scratch);
+        }
+        Interrupted(signal).die();
+    }
+}
+
+/// A driver's entry in the list that the handler reads.
+pub(super) struct Watch(usize);
+
+/// While this lives, a signal is left to the driver.
+pub(super) struct Busy(usize);
+
+impl Watch {
+    pub(super) fn new() -> Self {
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+
+    pub(super) fn remove_on_signal(&self, scratch: &Location) {
+        state().drivers.entry(self.0).or_default().scratch = Some(scratch.clone());
+    }
+
+    /// Fails if a signal has come. A later one is also sent to `engine`.
+    pub(super) fn busy(&self, engine: Option<Sender<Event>>) -> Result<Busy> {
+        let busy = Busy(self.0);
+        let mut state = state();
+        let driver = state.drivers.entry(self.0).or_default();
+        (driver.is_busy, driver.engine) = (true, engine);
+        drop(state);
+        busy.check().map(|()| busy)
+    }
+}
+
+impl Busy {
+    /// Fails if a signal has come.
+    pub(super) fn check(&self) -> Result<()> {
+        state().caught.map_or(Ok(()), |signal| Err(Interrupted(signal).into()))
+    }
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        if let Some(driver) = state().drivers.get_mut(&self.0) {
+            (driver.is_busy, driver.engine) = (false, None);
+        }
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        state().drivers.remove(&self.0);
+    }
+}
+
+fn state() -> MutexGuard<'static, State> {
+    STATE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[allow(unsafe_code)]
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only writes to it.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+}

@@ -1,0 +1,130 @@
+//! Which partition gets a key: by its hash, or by its place among a sample of all keys.
+
+use serde::{Deserialize, Serialize};
+
+/// A sample has this many keys for each partition, which evens them out to about a tenth.
+const KEYS_PER_PARTITION: usize = 400;
+const MAX_SAMPLE_KEYS: usize = 100_000;
+
+/// A cut needs only enough of a key to tell it from its neighbours.
+const MAX_SAMPLE_KEY_BYTES: usize = 512;
+
+/// The partition that Hadoop's `HashPartitioner` gives to a `Text` of these bytes.
+#[inline]
+pub fn by_hash(key: &[u8], partitions: u32) -> u32 {
+    if partitions == 1 { 0 } else { of_hash(java_hash(1, key), partitions) }
+}
+
+/// The partition that Hadoop gives to this hash code.
+#[inline]
+pub fn of_hash(hash: i32, partitions: u32) -> u32 {
+    (hash & i32::MAX).cast_unsigned() % partitions
+}
+
+/// One step of Java's usual hash.
+#[inline]
+pub fn java_step(hash: i32, unit: i32) -> i32 {
+    hash.wrapping_mul(31).wrapping_add(unit)
+}
+
+/// Java's usual hash, over signed bytes.
+#[inline]
+pub fn java_hash(seed: i32, bytes: &[u8]) -> i32 {
+    let fold = |seed, bytes: &[u8]| {
+        bytes.iter().fold(seed, |hash, byte| java_step(hash, byte.cast_signed().into()))
+    };
+    // Hashing each group of four from zero lets the groups overlap in the processor.
+    let (groups, rest) = bytes.as_chunks::<4>();
+    let shifted = |hash: i32| hash.wrapping_mul(31_i32.pow(4));
+    fold(groups.iter().fold(seed, |hash, group| shifted(hash).wrapping_add(fold(0, group))), rest)
+}
+
+/// The keys from `start` up to, but without, `end`.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct KeyRange {
+    pub(crate) start: Vec<u8>,
+    pub(crate) end: Option<Vec<u8>>,
+}
+
+impl KeyRange {
+    #[inline]
+    pub(crate) fn ends_after(&self, key: &[u8]) -> bool {
+        self.end.as_deref().is_none_or(|end| key < end)
+    }
+}
+
+/// The keys that drew the lowest lots.
+///
+/// A lot depends on the record alone, so the sample is the same however tasks share the records.
+#[derive(Serialize, Deserialize)]
+pub struct KeySample {
+    partitions: usize,
+    drawn: Vec<(u64, Vec<u8>)>,
+    /// No higher lot can be in the sample any more.
+    highest_lot: u64,
+}
+
+impl KeySample {
+    /// An empty sample, from which to cut `partitions` ranges.
+    pub fn new(partitions: u32) -> Self {
+        Self { partitions: partitions as usize, drawn: Vec::new(), highest_lot: u64::MAX }
+    }
+
+    /// Offers the record at `place`, a number that no other record has. `key` is seldom called.
+    #[inline]
+    pub fn offer_record<'a>(&mut self, place: u64, key: impl FnOnce() -> &'a [u8]) {
+        let lot = scramble(place);
+        if lot <= self.highest_lot {
+            let key = key();
+            self.drawn.push((lot, key[..key.len().min(MAX_SAMPLE_KEY_BYTES)].to_vec()));
+            if self.drawn.len() >= 2 * self.size() {
+                self.trim();
+            }
+        }
+    }
+
+    /// Offers a key that is to count once, however often it is offered.
+    #[inline]
+    pub fn offer_key(&mut self, key: &[u8]) {
+        self.offer_record(crc32fast::hash(key).into(), || key);
+    }
+
+    /// Adds what another task has drawn.
+    pub fn absorb(&mut self, other: Self) {
+        self.drawn.extend(other.drawn);
+        self.trim();
+    }
+
+    /// A range for each partition, in order, with about the same share of the sample in each.
+    pub fn into_ranges(mut self) -> Vec<KeyRange> {
+        self.trim();
+        let mut keys: Vec<_> = self.drawn.into_iter().map(|(_, key)| key).collect();
+        keys.sort();
+        let cut = |partition: usize| keys.get(partition * keys.len() / self.partitions).cloned();
+        let range = |partition| KeyRange {
+            start: cut(partition).filter(|_| partition > 0).unwrap_or_default(),
+            end: (partition + 1 < self.partitions).then(|| cut(partition + 1).unwrap_or_default()),
+        };
+        (0..self.partitions).map(range).collect()
+    }
+
+    fn size(&self) -> usize {
+        (self.partitions * KEYS_PER_PARTITION).min(MAX_SAMPLE_KEYS)
+    }
+
+    fn trim(&mut self) {
+        self.drawn.sort_unstable();
+        self.drawn.dedup();
+        self.drawn.truncate(self.size());
+        if let Some((lot, _)) = self.drawn.get(self.size() - 1) {
+            self.highest_lot = *lot;
+        }
+    }
+}
+
+/// A fixed shuffle of all 64-bit numbers: the last step of SplitMix64.
+#[inline]
+fn scramble(number: u64) -> u64 {
+    let step = |number: u64, shift: u32, factor| (number ^ number >> shift).wrapping_mul(factor);
+    step(step(step(number, 30, 0xbf58_476d_1ce4_e5b9), 27, 0x94d0_49bb_1331_11eb), 31, 1)
+}
