@@ -1,5 +1,6 @@
 //! The `howdah` command.
 
+mod example;
 mod streaming;
 
 use std::ffi::OsString;
@@ -18,11 +19,19 @@ enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
+    /// Run one of the bundled jobs, or list them
+    #[command(disable_help_flag = true)]
+    Example {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<OsString>,
+    },
 }
 
 fn main() -> ExitCode {
     howdah_runtime::serve::<Streaming>(|task| task.run(&task.plan.program));
+    howdah_examples::serve_tasks();
     match Command::parse() {
         Command::Streaming { arguments } => streaming::main(&arguments),
+        Command::Example { arguments } => example::main(arguments),
     }
 }

@@ -91,7 +91,8 @@ impl<'a> Listing<'a> {
         Ok(())
     }
 
-    fn add_directory(&mut self, directory: &Location) -> Result<()> {
+    /// Adds the files inside `directory`.
+    pub fn add_directory(&mut self, directory: &Location) -> Result<()> {
         let entries = fs_err::read_dir(&**directory)?.map(|entry| Ok(entry?.file_name()));
         let mut names = entries.collect::<Result<Vec<_>>>()?;
         names.retain(|name| !is_hidden(name));

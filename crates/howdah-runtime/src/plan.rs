@@ -24,7 +24,7 @@ pub struct Plan<P> {
     pub program: P,
     /// The steps, in order. Each runs to its end before the next begins.
     pub stages: Vec<Stage>,
-    /// Where the part files go. Each appears whole or not at all, the first one last.
+    /// Where the part files go. Each appears whole or not at all, the scratch ones first.
     pub destinations: Vec<Destination>,
 }
 
@@ -161,6 +161,19 @@ pub struct Destination {
     pub mark_success: bool,
     /// Whether it dies with the driver, and so need not reach the disk.
     pub is_scratch: bool,
+}
+
+impl Destination {
+    /// A new directory among the driver's scratch.
+    pub fn scratch(directory: Location) -> Self {
+        Self {
+            directory,
+            folders: Vec::new(),
+            overwrite: false,
+            mark_success: false,
+            is_scratch: true,
+        }
+    }
 }
 
 /// A file, directory or archive that is shipped to the tasks.

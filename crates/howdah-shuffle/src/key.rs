@@ -2,6 +2,8 @@
 //!
 //! Every encoding here is prefix-free, so parts can be joined, and [reversed](reverse) one by one.
 
+use std::borrow::Cow;
+
 /// Appends `bytes`, ordered as unsigned bytes with a prefix first. Returns whether they
 /// stand in the key unchanged.
 ///
@@ -19,18 +21,21 @@ pub fn push_bytes(key: &mut Vec<u8>, mut bytes: &[u8]) -> bool {
     bytes.len() == length
 }
 
-/// Moves a part that [`push_bytes`] wrote from the front of `key` to `bytes`, unless it is cut off.
+/// Takes a part that [`push_bytes`] wrote from the front of `key`, unless it is cut off.
 ///
 /// `mask` is `0xff` if the part has been [reversed](reverse), and else 0.
 #[inline]
-pub fn take_bytes(key: &mut &[u8], mask: u8, bytes: &mut Vec<u8>) -> Option<()> {
+pub fn take_bytes<'a>(key: &mut &'a [u8], mask: u8) -> Option<Cow<'a, [u8]>> {
+    let mut bytes = Vec::new();
     loop {
-        let at = memchr::memchr2(mask, 1 ^ mask, key)?;
-        bytes.extend(key[..at].iter().map(|byte| byte ^ mask));
-        let is_end = key[at] == mask;
-        *key = &key[at + 1..];
+        let plain = key.split_off(..memchr::memchr2(mask, 1 ^ mask, key)?)?;
+        let is_end = *key.split_off_first()? == mask;
+        if is_end && mask == 0 && bytes.is_empty() {
+            return Some(plain.into());
+        }
+        bytes.extend(plain.iter().map(|byte| byte ^ mask));
         if is_end {
-            return Some(());
+            return Some(bytes.into());
         }
         bytes.push((key.split_off_first()? ^ mask).wrapping_sub(1));
     }

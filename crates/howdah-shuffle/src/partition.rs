@@ -70,12 +70,11 @@ impl KeySample {
         Self { partitions: partitions as usize, drawn: Vec::new(), highest_lot: u64::MAX }
     }
 
-    /// Offers the record at `place`, a number that no other record has. `key` is seldom called.
+    /// Offers the record at `place`, a number that no other record has.
     #[inline]
-    pub fn offer_record<'a>(&mut self, place: u64, key: impl FnOnce() -> &'a [u8]) {
+    pub fn offer_record(&mut self, place: u64, key: &[u8]) {
         let lot = scramble(place);
         if lot <= self.highest_lot {
-            let key = key();
             self.drawn.push((lot, key[..key.len().min(MAX_SAMPLE_KEY_BYTES)].to_vec()));
             if self.drawn.len() >= 2 * self.size() {
                 self.trim();
@@ -86,7 +85,7 @@ impl KeySample {
     /// Offers a key that is to count once, however often it is offered.
     #[inline]
     pub fn offer_key(&mut self, key: &[u8]) {
-        self.offer_record(crc32fast::hash(key).into(), || key);
+        self.offer_record(crc32fast::hash(key).into(), key);
     }
 
     /// Adds what another task has drawn.

@@ -58,8 +58,9 @@ fn merge(runs: Vec<Run>, cuts: Cuts, budget: MergeBudget) -> Result<(Vec<Vec<Pai
             while stretches.advance()? {
                 let record = stretches.record();
                 let is_repeat = pairs.last().is_some_and(|last| last.0 == record.key);
-                let is_exact = matches!(cuts, Cuts::Anywhere);
-                assert!(record.repeats_key == is_repeat || is_repeat && !is_exact);
+                assert!(record.repeats_key.is_none_or(|repeats| repeats == is_repeat));
+                let is_known = record.repeats_key.is_some() || pairs.is_empty();
+                assert!(is_known || !matches!(cuts, Cuts::Anywhere));
                 pairs.push((record.key.to_vec(), record.value.to_vec()));
             }
             assert_eq!(pairs.is_empty(), input.records() == 0);
@@ -125,7 +126,7 @@ fn the_ranges_of_a_sample_hold_each_record_once_and_in_order() {
         let partitions = random.u32(1..9);
         let mut samples = [(); 2].map(|()| KeySample::new(partitions));
         for ((_, (key, _)), place) in records.iter().zip(0..) {
-            samples[random.usize(..2)].offer_record(place, || key);
+            samples[random.usize(..2)].offer_record(place, key);
         }
         let [mut sample, other] = samples;
         sample.absorb(other);
@@ -164,7 +165,7 @@ impl Folder<u32> for Lister {
         Ok(())
     }
 
-    fn size(&self, state: &Vec<u32>) -> usize {
+    fn size(&mut self, state: &Vec<u32>) -> usize {
         4 * state.len()
     }
 

@@ -44,7 +44,7 @@ impl Program for Streaming {
     fn map(
         &self,
         unit: &Unit<'_>,
-        input: &mut TextReader<'_>,
+        input: &mut TextReader,
         mut output: Output<'_, '_>,
     ) -> Result<()> {
         let (mut records, mut bytes) = (0, 0);
@@ -125,7 +125,7 @@ impl Program for Streaming {
                 messages.report_to(unit)?;
             }
         } else {
-            let write = |lines: &[u8]| part.append(|out| out.extend_from_slice(lines));
+            let write = |lines: &[u8]| part.write_all(lines);
             groups = self.format(input, &self.output_separator, write)?;
             records = input.records();
         }
@@ -140,7 +140,7 @@ impl Streaming {
     fn feed_records(
         &self,
         unit: &Unit<'_>,
-        input: &mut TextReader<'_>,
+        input: &mut TextReader,
         script: &mut ScriptInput<'_>,
     ) -> Result<()> {
         let (mut lines, mut places, mut records) = (Vec::new(), Vec::new(), 0);
@@ -244,17 +244,15 @@ impl SortedLines {
         self.groups = 0;
         while stretch.advance()? {
             let record = stretch.record();
+            let may_repeat = record.repeats_key == Some(true);
             let start = self.bytes.len();
             let (value, repeats_key) = if has_sort_keys {
                 let value = KeyOrder::decode(record.key, record.value, &mut self.bytes)?;
                 // Keys that merely tie are different groups.
-                (
-                    value,
-                    record.repeats_key && self.bytes[start..] == self.bytes[self.last_key.clone()],
-                )
+                (value, may_repeat && self.bytes[start..] == self.bytes[self.last_key.clone()])
             } else {
                 self.bytes.extend_from_slice(record.key);
-                (record.value, record.repeats_key)
+                (record.value, may_repeat)
             };
             self.last_key = start..self.bytes.len();
             if self.groups == 0 {

@@ -11,6 +11,7 @@ mod rows;
 use serde::{Deserialize, Serialize};
 
 pub use detect::{Given, detect};
+pub use preamble::is_number;
 pub use quotes::{QuoteSurvey, align_to_rows};
 pub use rows::{Fields, RowParser};
 

@@ -52,7 +52,7 @@ pub(super) fn find(rows: &[SampleRow], has_header: Option<bool>, dialect: &mut D
 }
 
 /// Whether `field` is a number, with a point or a comma.
-pub(super) fn is_number(field: &[u8]) -> bool {
+pub fn is_number(field: &[u8]) -> bool {
     let text = String::from_utf8_lossy(field.trim_ascii()).replacen(',', ".", 1);
     has_digit(field) && text.parse::<f64>().is_ok()
 }

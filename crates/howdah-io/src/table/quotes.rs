@@ -69,7 +69,7 @@ pub(super) fn scan<'a>(
 pub(super) struct StrayQuote;
 
 /// What the lines of one split do to the state of quoting.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct QuoteSurvey {
     /// Whether it ends inside quotes, if it begins outside and if it begins inside.
     ends_inside: [bool; 2],

@@ -57,6 +57,12 @@ impl<'a> RowParser<'a> {
         Self { dialect, text: Vec::new(), places: Vec::new(), is_inside_quotes: false, offset: 0 }
     }
 
+    /// Where the row starts that `line`, the next one, is a part of.
+    #[inline(always)]
+    pub fn row_offset(&self, line: Record<'_>) -> u64 {
+        if self.is_inside_quotes { self.offset } else { line.offset }
+    }
+
     /// Takes the next line. `may_have_quotes` can be false if it is known to have none.
     #[inline(always)]
     pub fn push<'b>(

@@ -15,7 +15,7 @@ const STEADY_CAPACITY: usize = 256 << 10;
 
 /// A read buffer that holds back an unfinished record until its end arrives.
 pub struct BlockBuffer {
-    delimiter: Delimiter,
+    pub(super) delimiter: Delimiter,
     /// `bytes[..taken]` is the block last returned, and `bytes[taken..filled]` holds no delimiter.
     bytes: Vec<u8>,
     taken: usize,

@@ -5,23 +5,23 @@ use std::io::{Read, Seek, SeekFrom};
 use anyhow::{Context, Result, ensure};
 
 use super::{Block, BlockBuffer, Delimiter, boundary};
-use crate::codec;
 use crate::listing::InputFile;
 use crate::split::Split;
+use crate::{Location, codec};
 
 const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
 
 /// The records of one split, a block at a time.
-pub struct TextReader<'a> {
-    input: &'a InputFile,
+pub struct TextReader {
+    location: Location,
     decoded: Box<dyn Read + Send>,
     buffer: BlockBuffer,
     stored_bytes: u64,
 }
 
-impl<'a> TextReader<'a> {
+impl TextReader {
     /// Opens `split`, which lies in `input`.
-    pub fn open(input: &'a InputFile, split: &Split, delimiter: &Delimiter) -> Result<Self> {
+    pub fn open(input: &InputFile, split: &Split, delimiter: &Delimiter) -> Result<Self> {
         let mut file = fs_err::File::open(&*input.location)?;
         ensure!(
             file.metadata()?.len() >= input.length,
@@ -33,7 +33,7 @@ impl<'a> TextReader<'a> {
         file.seek(SeekFrom::Start(range.start))?;
         let stored_bytes = range.end - range.start;
         Ok(Self {
-            input,
+            location: input.location.clone(),
             decoded: input.codec.decode(file.into_file().take(stored_bytes)),
             buffer: BlockBuffer::new(delimiter.clone(), range.start),
             stored_bytes,
@@ -41,7 +41,7 @@ impl<'a> TextReader<'a> {
     }
 
     /// Opens all of `input`.
-    pub fn whole(input: &'a InputFile, delimiter: &Delimiter) -> Result<Self> {
+    pub fn whole(input: &InputFile, delimiter: &Delimiter) -> Result<Self> {
         Self::open(input, &Split { file: 0, start: 0, length: input.length, number: 0 }, delimiter)
     }
 
@@ -50,7 +50,7 @@ impl<'a> TextReader<'a> {
         if self.buffer.is_finished() {
             return Ok(None);
         }
-        let describe = || format!("cannot read input {}", self.input.location);
+        let describe = || format!("cannot read input {}", self.location);
         let mut block = self.buffer.read(&mut self.decoded).with_context(describe)?;
         if block.offset == 0 {
             codec::ensure_text(block.bytes).with_context(describe)?;
@@ -59,6 +59,11 @@ impl<'a> TextReader<'a> {
             }
         }
         Ok(Some(block))
+    }
+
+    /// What ends a record.
+    pub fn delimiter(&self) -> &Delimiter {
+        &self.buffer.delimiter
     }
 
     /// The number of bytes that the split's records take up in the file.
@@ -70,7 +75,6 @@ impl<'a> TextReader<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Location;
     use crate::codec::Codec;
     use crate::split::{self, SplitSizing};
     use crate::text::Record;

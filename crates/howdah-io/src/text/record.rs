@@ -26,6 +26,11 @@ impl<'a> Record<'a> {
         &self.padded[..self.length]
     }
 
+    /// The record, its delimiter, and the rest of its block.
+    pub fn with_rest(self) -> &'a [u8] {
+        self.padded
+    }
+
     /// The runs of bytes between ASCII white space.
     #[inline(always)]
     pub fn words(self) -> Words<'a> {

@@ -7,7 +7,7 @@ mod resources;
 mod signals;
 mod stages;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use howdah_io::Location;
@@ -93,6 +93,14 @@ impl Driver {
         self.root.0.child(self.names.to_string())
     }
 
+    /// The copy of the side file `name`, if there is one of that kind.
+    pub fn shipped(&self, name: &Path, unpack: bool) -> Option<Location> {
+        let files = &self.setup.side_files;
+        let copies = side_files::working_directory(files, &work_dir::side_files(&self.root.0));
+        files.iter().find(|file| file.name == *name && file.unpack == unpack)?;
+        Location::new(copies.join(name)).ok()
+    }
+
     /// Makes a read-only copy of `file` that all tasks can reach, and returns where it is.
     pub fn cache(&mut self, file: &SideFile) -> Result<Location> {
         let _busy = self.watch.busy(None)?;
@@ -132,6 +140,8 @@ impl Driver {
             staging.gather(own.map(|(_, directory)| directory))?;
         }
         busy.check()?;
-        stagings.iter().rev().try_for_each(Staging::publish)
+        let mut stagings: Vec<_> = stagings.iter().zip(&plan.destinations).collect();
+        stagings.sort_by_key(|(_, destination)| !destination.is_scratch);
+        stagings.into_iter().try_for_each(|(staging, _)| staging.publish())
     }
 }

@@ -26,7 +26,7 @@ use shuffle_output::Sorter;
 
 use crate::attempt::{Assignment, Report};
 use crate::work_dir::AttemptDir;
-use crate::{Builtin, Plan, Sink, Source, Stage, side_files};
+use crate::{Builtin, Plan, Sink, Source, Stage, UserCounters, side_files};
 
 /// One attempt at a task, as its process sees it.
 pub struct Task<P> {
@@ -97,6 +97,14 @@ impl<P> Task<P> {
         process::count_usage(&mut report.tally.counters, &stage.source);
         self.report.replace(Some(report));
         Ok(())
+    }
+
+    /// Adds counters that belong to no unit, once the task has [run](Self::run).
+    pub fn count_user(&self, counters: &UserCounters) -> Result<()> {
+        self.report
+            .borrow_mut()
+            .as_mut()
+            .map_or(Ok(()), |report| report.tally.counters.user.absorb(counters))
     }
 
     fn own_stage(&self) -> &Stage {

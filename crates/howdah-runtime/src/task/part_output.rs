@@ -44,6 +44,11 @@ impl<'a> PartOutput<'a> {
         Ok(())
     }
 
+    /// Appends `bytes`.
+    pub fn write_all(&mut self, bytes: &[u8]) -> Result<()> {
+        self.append(|pending| pending.extend_from_slice(bytes))
+    }
+
     /// Writes what is left.
     pub fn finish(mut self) -> Result<()> {
         if !self.pending.is_empty() {

@@ -11,19 +11,14 @@ use howdah_io::text::TextReader;
 use howdah_shuffle::SortedInput;
 
 use super::{PartOutput, ShuffleOutput};
-use crate::{Builtin, Destination, Tally, UserCounters};
+use crate::{Builtin, Counters, Destination, Tally, UserCounters};
 
 /// The user's code for one stage, as a task has rebuilt it from the plan.
 ///
 /// An error from any method fails the job, and is shown to the user.
 pub trait Program: Sync {
     /// Maps one split. All of `input` must be read, so that it is checked.
-    fn map(
-        &self,
-        unit: &Unit<'_>,
-        input: &mut TextReader<'_>,
-        output: Output<'_, '_>,
-    ) -> Result<()>;
+    fn map(&self, unit: &Unit<'_>, input: &mut TextReader, output: Output<'_, '_>) -> Result<()>;
 
     /// Combines some records of `partition` into others, in any order. `input` is not empty.
     fn combine(
@@ -75,6 +70,11 @@ impl Unit<'_> {
     /// Adds to a built-in counter. It takes a lock, so call it with totals.
     pub fn count(&self, counter: Builtin, amount: u64) {
         self.tally().counters.add(counter, amount);
+    }
+
+    /// Adds `counters`, of both kinds.
+    pub fn count_all(&self, counters: &Counters) -> Result<()> {
+        self.tally().counters.absorb(counters)
     }
 
     /// Adds the user's own counters.

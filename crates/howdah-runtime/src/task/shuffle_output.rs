@@ -118,6 +118,11 @@ impl<'a> ShuffleOutput<'a> {
         Self { sorter, unit, program }
     }
 
+    /// The unit whose records these are.
+    pub fn unit(&self) -> &'a Unit<'a> {
+        self.unit
+    }
+
     /// The bytes that the program's own table may use, if the shuffle is to have one.
     pub fn table_memory(&self) -> usize {
         self.sorter.combining_memory

@@ -35,7 +35,7 @@ pub trait Folder<V> {
     fn add(&mut self, state: &mut Self::State, value: V) -> Result<()>;
 
     /// About how many bytes `state` would take up in a file.
-    fn size(&self, state: &Self::State) -> usize;
+    fn size(&mut self, state: &Self::State) -> usize;
 
     /// Takes a state away. The states of one key come in the order of their values.
     fn spill(&mut self, key: &[u8], state: &Self::State) -> Result<()>;

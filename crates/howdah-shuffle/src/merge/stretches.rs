@@ -115,7 +115,7 @@ impl<'a, 'runs> Stretches<'a, 'runs> {
         }
         let records = &self.handover.records;
         let (key, value) = (&records[self.key.clone()], &records[self.value.clone()]);
-        Record { key, value, repeats_key: false }
+        Record { key, value, repeats_key: None }
     }
 
     fn advance_beyond_slice(&mut self) -> Result<bool> {
@@ -192,7 +192,10 @@ impl<'a, 'runs> Stretches<'a, 'runs> {
                 break true;
             }
             let next = self.merge.record();
-            if !head.as_ref().map_or(next.repeats_key, |head| next.key.starts_with(head)) {
+            if !head
+                .as_ref()
+                .map_or(next.repeats_key == Some(true), |head| next.key.starts_with(head))
+            {
                 break false;
             }
         };

@@ -32,8 +32,8 @@ pub struct Record<'a> {
     pub key: &'a [u8],
     /// The bytes that came with the key.
     pub value: &'a [u8],
-    /// If set, the record before it had the same key. Where slices meet, it may have without.
-    pub repeats_key: bool,
+    /// Whether the record before it had the same key, if the merge knows.
+    pub repeats_key: Option<bool>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -51,7 +51,7 @@ pub(super) struct Merge {
     winner: Player,
     /// Whether the winner has been handed out, and whether its key was the one before's.
     is_spent: bool,
-    repeats_key: bool,
+    repeats_key: Option<bool>,
 }
 
 impl Merge {
@@ -82,14 +82,14 @@ impl Merge {
     pub(super) fn advance(&mut self) -> Result<bool> {
         if std::mem::replace(&mut self.is_spent, true) && self.winner.code != EXHAUSTED {
             self.replace_winner()?;
-            self.repeats_key = self.winner.code == SAME;
+            self.repeats_key = Some(self.winner.code == SAME);
         }
         Ok(self.winner.code != EXHAUSTED)
     }
 
     /// Makes the current record the next one, as if it were the first.
     pub(super) fn put_back(&mut self) {
-        (self.is_spent, self.repeats_key) = (false, false);
+        (self.is_spent, self.repeats_key) = (false, None);
     }
 
     #[inline(always)]

@@ -1,0 +1,48 @@
+//! Two stages in one job, and a descending key.
+
+use howdah::prelude::*;
+use regex::bytes::Regex;
+
+/// Counts the matches of a regular expression, and lists them with the most frequent first
+#[derive(Parser, Serialize, Deserialize)]
+pub(crate) struct Grep {
+    /// Text files
+    input: Input,
+    /// The directory for `count<TAB>match`
+    output: Output,
+    /// The regular expression
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    pattern: String,
+    /// Count what this group of the pattern matches; 0 is the whole match
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    group: usize,
+}
+
+impl Job for Grep {
+    fn define(&self, flow: &Flow) -> Result<()> {
+        let pattern = Regex::new(&self.pattern).context("--pattern")?;
+        ensure!(self.group < pattern.captures_len(), "--pattern has no group {}", self.group);
+        flow.lines(&self.input)
+            .map(|line, out| {
+                for found in pattern.find_iter(&line) {
+                    let group = match self.group {
+                        0 => Some(found),
+                        group => {
+                            pattern.captures_at(&line, found.start()).and_then(|all| all.get(group))
+                        }
+                    };
+                    if let Some(group) = group {
+                        out.emit(group.as_bytes(), ());
+                    }
+                }
+                Ok(())
+            })
+            .fold(Count)
+            .map(|(text, count), out| {
+                out.emit((Descending(count), text), ());
+                Ok(())
+            })
+            .sort()
+            .write(&self.output)
+    }
+}

@@ -1,0 +1,183 @@
+//! A driver that loops until a counter says to stop, with datasets between its jobs.
+
+use howdah::prelude::*;
+
+/// Ranks the pages of a graph of links, iterating until no rank moves any more
+#[derive(Parser)]
+pub(crate) struct PageRank {
+    /// Tables of two columns: a page, and a page that it links to
+    input: Input,
+    /// The directory for `page<TAB>rank`; the ranks add up to 1
+    output: Output,
+    /// The chance that a visitor follows a link
+    #[arg(long, default_value_t = 0.85)]
+    damping: f64,
+    /// A rank has settled once a step changes it by less than this share of itself
+    #[arg(long, default_value_t = 1e-9)]
+    tolerance: f64,
+    /// Fail if the ranks have not settled after this many steps
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    max_steps: u32,
+    #[command(flatten)]
+    table: Table,
+}
+
+#[derive(Serialize)]
+enum Graph {
+    Pages,
+    RepeatedLinks,
+    /// Ranks that a step has moved by more than the tolerance.
+    RanksMoved,
+}
+
+/// Ranks are kept times the number of pages, so that each can start at 1.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Page {
+    rank: f64,
+    links: Vec<BString>,
+}
+
+/// What one job leaves for the next.
+#[derive(Clone, Serialize, Deserialize)]
+struct State {
+    pages: Dataset<BString, Page>,
+    /// The rank of each page without links, which is spread over all pages.
+    dead_ends: Dataset<(), f64>,
+}
+
+impl Driver for PageRank {
+    fn drive(self, session: &Session) -> Result<()> {
+        let Self { input, output, damping, tolerance, max_steps, table } = self;
+        ensure!((0.0..=1.0).contains(&damping), "--damping must be from 0 to 1");
+        ensure!(tolerance > 0.0, "--tolerance must be above 0");
+        let fresh = || State { pages: session.dataset(), dead_ends: session.dataset() };
+
+        let mut state = fresh();
+        let read = ReadLinks { input, table, after: state.clone() };
+        let pages = session.run(&read)?.of(Graph::Pages) as f64;
+        for steps in 1..=max_steps {
+            let lost = state.dead_ends.read()?.map(|pair| Ok(pair?.1)).sum::<Result<f64>>()?;
+            let base = 1.0 - damping + damping * lost / pages;
+            let step = Step { before: state, after: fresh(), base, damping, tolerance };
+            if session.run(&step)?.of(Graph::RanksMoved) == 0 {
+                eprintln!("The ranks settled after {steps} steps.");
+                return WriteRanks { state: step.after, pages, output }.drive(session);
+            }
+            state = step.after;
+        }
+        bail!(
+            "the ranks have not settled after {max_steps} steps; raise --max-steps or --tolerance"
+        )
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ReadLinks {
+    input: Input,
+    table: Table,
+    after: State,
+}
+
+impl Job for ReadLinks {
+    fn define(&self, flow: &Flow) -> Result<()> {
+        let dead_ends = flow.side_dataset(&self.after.dead_ends);
+        flow.rows(&self.input, self.table)
+            .map(|row, out| {
+                let [source, target] = row.exactly()?;
+                ensure!(!source.is_empty() && !target.is_empty(), "a page has no name");
+                out.emit(source, Some(target));
+                out.emit(target, None::<&BStr>);
+                Ok(())
+            })
+            .group()
+            .sort_values()
+            .reduce(|name, targets, out| {
+                let mut page = Page { rank: 1.0, links: Vec::new() };
+                for target in targets.flatten() {
+                    match page.links.last() == Some(&target) {
+                        true => out.count(Graph::RepeatedLinks),
+                        false => page.links.push(target),
+                    }
+                }
+                if page.links.is_empty() {
+                    out.emit_to(&dead_ends, (), page.rank);
+                }
+                out.count(Graph::Pages);
+                out.emit(name, &page);
+                Ok(())
+            })
+            .save(&self.after.pages)
+    }
+
+    fn check(&self, counters: &Counters) -> Result<()> {
+        ensure!(counters.of(Graph::Pages) > 0, "{} has no row of two pages", self.input);
+        Ok(())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Step {
+    before: State,
+    after: State,
+    /// What each page gets from visitors who jump.
+    base: f64,
+    damping: f64,
+    tolerance: f64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+enum Message {
+    Itself(Page),
+    Share(f64),
+}
+
+impl Job for Step {
+    fn define(&self, flow: &Flow) -> Result<()> {
+        let dead_ends = flow.side_dataset(&self.after.dead_ends);
+        flow.load(&self.before.pages)
+            .map(|(name, page), out| {
+                let share = Message::Share(page.rank / page.links.len() as f64);
+                page.links.iter().for_each(|target| out.emit(target, &share));
+                out.emit(name, &Message::Itself(page));
+                Ok(())
+            })
+            .reduce(|name, messages, out| {
+                let (mut page, mut shares) = (Page::default(), 0.0);
+                for message in messages {
+                    match message {
+                        Message::Itself(itself) => page = itself,
+                        Message::Share(share) => shares += share,
+                    }
+                }
+                let rank = self.base + self.damping * shares;
+                if (rank - page.rank).abs() > self.tolerance * rank {
+                    out.count(Graph::RanksMoved);
+                }
+                if page.links.is_empty() {
+                    out.emit_to(&dead_ends, (), rank);
+                }
+                out.emit(name, &Page { rank, ..page });
+                Ok(())
+            })
+            .save(&self.after.pages)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct WriteRanks {
+    state: State,
+    pages: f64,
+    output: Output,
+}
+
+impl Job for WriteRanks {
+    fn define(&self, flow: &Flow) -> Result<()> {
+        flow.load(&self.state.pages)
+            .map(|(name, page), out| {
+                out.emit(name, page.rank / self.pages);
+                Ok(())
+            })
+            .sort()
+            .write_as(&self.output, Format::tsv().keep_quotes())
+    }
+}

@@ -1,0 +1,111 @@
+//! Pairs between jobs.
+//!
+//! A dataset is a directory of part files. Each record is a mark and an encoded pair, escaped so
+//! that a zero ends it. So it can be split, and read, just as text is.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::marker::PhantomData;
+
+use anyhow::{Context, Result, ensure};
+use howdah_io::Location;
+use howdah_io::listing::{InputFile, Listing, Subdirectories};
+use howdah_io::text::{Delimiter, Record, TextReader};
+use howdah_shuffle::key;
+use serde::{Deserialize, Serialize};
+
+use super::Held;
+use crate::codec::Form;
+use crate::flow::Target;
+use crate::{Data, Format};
+
+/// With this first, no file looks like compressed data or starts with a byte order mark.
+const MARK: u8 = b'#';
+
+/// Pairs that one job [saves](crate::Pairs::save), for the driver to [read](Self::read) or for later
+/// jobs to [load](crate::Flow::load). They are never turned into text.
+///
+/// It comes from [`Session::dataset`](crate::Session::dataset), and is written once. Its files go
+/// with its last clone.
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct Dataset<K, V>(Held, PhantomData<fn() -> (K, V)>);
+
+impl<K: Data, V: Data> Dataset<K, V> {
+    /// The pairs, in the order of their part files. Only a few are held in memory at a time.
+    pub fn read(&self) -> Result<impl Iterator<Item = Result<(K, V)>> + '_> {
+        let mut files = list(self.location())?.into_iter();
+        let (form, mut reader, mut ready) = (Form::of::<(K, V)>(), None, VecDeque::new());
+        let mut next = move || loop {
+            if let Some(pair) = ready.pop_front() {
+                return Result::map(pair, Some);
+            }
+            match reader.as_mut().map(TextReader::next_block).transpose()?.flatten() {
+                Some(block) => {
+                    ready.extend(
+                        block.records(&mut Vec::new()).map(|record| read_record(record, form)),
+                    );
+                }
+                None => {
+                    let Some(file) = files.next() else { return Ok(None) };
+                    reader = Some(TextReader::whole(&file, &delimiter())?);
+                }
+            }
+        };
+        Ok(std::iter::from_fn(move || next().transpose()))
+    }
+
+    pub(crate) fn new(directory: Held) -> Self {
+        Self(directory, PhantomData)
+    }
+
+    pub(crate) fn location(&self) -> &Location {
+        &self.0.location
+    }
+
+    pub(crate) fn target(&self) -> Target {
+        Target::Dataset(self.location().clone())
+    }
+
+    pub(crate) fn format(&self) -> Format {
+        Format::dataset(Form::of::<(K, V)>())
+    }
+}
+
+impl<K, V> Clone for Dataset<K, V> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), PhantomData)
+    }
+}
+
+pub(crate) fn delimiter() -> Delimiter {
+    Delimiter::Custom(vec![0])
+}
+
+/// The part files of the dataset in `directory`, in order.
+pub(crate) fn list(directory: &Location) -> Result<Vec<InputFile>> {
+    ensure!(directory.exists(), "a dataset is read before any job has saved it");
+    let mut listing = Listing::new(Subdirectories::Refuse, None);
+    listing.add_directory(directory)?;
+    let mut files = listing.into_files();
+    // Numbers of six digits come after those of five.
+    files.sort_by_key(|file| file.location.as_os_str().len());
+    Ok(files)
+}
+
+pub(crate) fn write_record(pair: &impl Serialize, form: Form, out: &mut Vec<u8>) -> Result<()> {
+    thread_local!(static ENCODED: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
+    ENCODED.with_borrow_mut(|encoded| {
+        encoded.clear();
+        form.encode(pair, encoded)?;
+        out.push(MARK);
+        key::push_bytes(out, encoded);
+        Ok(())
+    })
+}
+
+pub(crate) fn read_record<K: Data, V: Data>(record: Record<'_>, form: Form) -> Result<(K, V)> {
+    let escaped = record.with_rest().strip_prefix(&[MARK]);
+    let encoded = escaped.and_then(|mut escaped| key::take_bytes(&mut escaped, 0));
+    form.decode(&encoded.context("a dataset in the work directory is damaged")?)
+}

@@ -1,0 +1,72 @@
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Result;
+use bytemuck::Pod;
+use serde::{Deserialize, Serialize};
+
+use super::Held;
+use crate::Data;
+use crate::codec::Form;
+
+/// Plain numbers or bytes in the cache, from [`Session::share_slice`](crate::Session::share_slice).
+///
+/// It dereferences to a `[T]` that all tasks of a machine share.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct SideSlice<T>(Held, PhantomData<T>);
+
+impl<T: Pod> SideSlice<T> {
+    pub(crate) fn create(file: Held, items: &[T]) -> Result<Self> {
+        fs_err::write(&*file.location, bytemuck::cast_slice::<T, u8>(items))?;
+        Ok(Self(file, PhantomData))
+    }
+}
+
+impl<T: Pod> Deref for SideSlice<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        bytemuck::cast_slice(self.0.bytes())
+    }
+}
+
+/// Any value in the cache, from [`Session::share`](crate::Session::share). It dereferences to `T`.
+///
+/// It is shipped once, but each task's process builds its own `T` when it first uses it.
+/// [`SideSlice`] and [`SideMap`](crate::SideMap) need no such copy.
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct Side<T> {
+    file: Held,
+    #[serde(skip)]
+    value: Arc<OnceLock<T>>,
+}
+
+impl<T: Data> Side<T> {
+    pub(crate) fn create(file: Held, value: &T) -> Result<Self> {
+        let mut bytes = Vec::new();
+        Form::of::<T>().encode(value, &mut bytes)?;
+        fs_err::write(&*file.location, bytes)?;
+        Ok(Self { file, value: Arc::default() })
+    }
+}
+
+impl<T> Clone for Side<T> {
+    fn clone(&self) -> Self {
+        Self { file: self.file.clone(), value: self.value.clone() }
+    }
+}
+
+impl<T: Data> Deref for Side<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        self.value.get_or_init(|| {
+            Form::of::<T>().decode(self.file.bytes()).unwrap_or_else(|error| panic!("{error:#}"))
+        })
+    }
+}

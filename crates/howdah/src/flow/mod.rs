@@ -1,0 +1,174 @@
+//! Defining a job.
+//!
+//! A stage is complete as soon as its pairs are shuffled or written. In the driver it is then added
+//! to a [`Draft`]. In a task it is run on the spot, if it is the task's own, which is why closures
+//! can borrow whatever `define` has made.
+
+mod draft;
+mod groups;
+mod pairs;
+mod paths;
+mod sources;
+
+use std::cell::RefCell;
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Error, Result, anyhow};
+use howdah_runtime::{Folder, UserCounters};
+
+pub(crate) use draft::{Draft, DraftSink, Origin, Reading, Target};
+pub use groups::Groups;
+pub use pairs::Pairs;
+pub use paths::{Input, Output};
+pub use sources::{JsonLines, Lines, Rows};
+
+use crate::session::TypedCode;
+use crate::stage::{Chain, Exit, StageProgram};
+use crate::{CachedFile, Counter, CounterSet, Data, Dataset, Format, Session, Settings};
+
+/// What a job is [defined](crate::Job::define) on: its inputs, counters, settings and cached files.
+pub struct Flow<'a> {
+    place: Place<'a>,
+    draft: RefCell<Draft>,
+    counters: RefCell<Vec<(String, String, Counter)>>,
+    /// The first error of a method that returns none.
+    failure: RefCell<Option<Error>>,
+}
+
+/// The process in which `define` runs.
+#[derive(Clone, Copy)]
+pub(crate) enum Place<'a> {
+    Driver(&'a Session),
+    Task(&'a howdah_runtime::Task<TypedCode>),
+}
+
+/// A second output for a mapper or a reducer, which writes to it with [`emit_to`](crate::Emitter::emit_to).
+pub struct SideOutput<K, V> {
+    pub(crate) folder: Folder,
+    pub(crate) format: Format,
+    types: PhantomData<fn(K, V)>,
+}
+
+impl<'a> Flow<'a> {
+    /// The properties that `-D` and `-conf` have set.
+    pub fn settings(&self) -> &'a Settings {
+        match self.place {
+            Place::Driver(session) => session.settings(),
+            Place::Task(task) => &task.plan.program.settings,
+        }
+    }
+
+    /// The counter `name` in `group`. The report shows it even if nothing is added.
+    pub fn counter(&self, group: &str, name: &str) -> Counter {
+        let counter = Counter::default();
+        self.counters.borrow_mut().push((group.to_owned(), name.to_owned(), counter.clone()));
+        counter
+    }
+
+    /// A counter in `group` for each of `names`, to be looked up by the bytes of a record.
+    pub fn counters(
+        &self,
+        group: &str,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> CounterSet {
+        let named = |name: &str| (name.as_bytes().into(), self.counter(group, name));
+        CounterSet(names.into_iter().map(|name| named(name.as_ref())).collect())
+    }
+
+    /// Ships the file at `path` once, and maps it, so that all tasks of a machine share one copy.
+    ///
+    /// `path` may also be the name of a file that `-files` ships.
+    pub fn cache_file(&self, path: impl AsRef<Path>) -> Result<CachedFile> {
+        let path = path.as_ref();
+        let copy = self.cache(path, false)?;
+        CachedFile::open(copy).with_context(|| format!("cannot cache {}", path.display()))
+    }
+
+    /// Ships and unpacks a zip, jar, tar or tgz file once, and returns the read-only directory.
+    ///
+    /// `path` may also be the name of an archive that `-archives` ships.
+    pub fn cache_archive(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
+        self.cache(path.as_ref(), true)
+    }
+
+    /// A side output in `output`, which is usually a [named](Output::named) one.
+    pub fn side_output<K, V>(&self, output: &Output, format: Format) -> SideOutput<K, V> {
+        self.note(format.ensure_valid());
+        SideOutput { folder: self.side_folder(Target::of(output)), format, types: PhantomData }
+    }
+
+    /// A side output that fills `dataset`.
+    pub fn side_dataset<K: Data, V: Data>(&self, dataset: &Dataset<K, V>) -> SideOutput<K, V> {
+        let folder = self.side_folder(dataset.target());
+        SideOutput { folder, format: dataset.format(), types: PhantomData }
+    }
+
+    /// Has `define` make a flow, and returns its draft and what was added to its counters.
+    pub(crate) fn run(
+        place: Place<'a>,
+        define: impl FnOnce(&Self) -> Result<()>,
+    ) -> Result<(Draft, UserCounters)> {
+        let (draft, counters, failure) = Default::default();
+        let flow = Self { place, draft, counters, failure };
+        let result = define(&flow);
+        flow.failure.take().map_or(result, Err)?;
+        let mut counters = UserCounters::default();
+        for (group, name, counter) in flow.counters.take() {
+            counters.add(&group, &name, counter.take())?;
+        }
+        Ok((flow.draft.take(), counters))
+    }
+
+    /// Completes a stage, and returns its index.
+    pub(crate) fn add_stage<K, V>(
+        &self,
+        (origin, chain): (Origin, Chain<'_, K, V>),
+        sink: DraftSink,
+        exit: Exit<'_, V>,
+        combiner: Option<&Chain<'_, K, V>>,
+    ) -> usize {
+        let signature = std::any::type_name::<(K, V)>();
+        let index = self.draft.borrow_mut().add_stage(origin, sink, signature);
+        if let Place::Task(task) = self.place
+            && task.stage() == index
+        {
+            let code = &task.plan.program;
+            let dialects = &code.stages[index].dialects;
+            let program =
+                StageProgram { chain: &chain, exit, combiner, settings: &code.settings, dialects };
+            self.note(match code.stages[index].signature == signature {
+                true => task.run(&program),
+                false => Err(anyhow!(crate::session::DIFFERENT_FLOW)),
+            });
+        }
+        index
+    }
+
+    /// Keeps the error of `result`, if it is the first.
+    fn note<T: Default>(&self, result: Result<T>) -> T {
+        result.unwrap_or_else(|error| {
+            self.failure.borrow_mut().get_or_insert(error);
+            T::default()
+        })
+    }
+
+    fn side_folder(&self, target: Target) -> Folder {
+        let result = self.draft.borrow_mut().folder(target, true);
+        self.note(result)
+    }
+
+    fn cache(&self, path: &Path, unpack: bool) -> Result<PathBuf> {
+        let copy = match self.place {
+            Place::Driver(session) => session.cache(path, unpack)?,
+            Place::Task(task) => {
+                let mut cached = task.plan.program.cached.iter();
+                let found =
+                    cached.find(|(name, is_unpacked, _)| name == path && *is_unpacked == unpack);
+                found.context(crate::session::DIFFERENT_FLOW)?.2.clone()
+            }
+        };
+        self.draft.borrow_mut().cached.push((path.into(), unpack, copy.clone()));
+        Ok(copy.to_path_buf())
+    }
+}

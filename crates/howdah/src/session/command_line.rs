@@ -1,0 +1,211 @@
+//! What every job binary has: Hadoop's generic options and ours, a report, and an exit status.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use clap::{Arg, ArgAction, ArgMatches, Command, Parser};
+use howdah_config::{Configuration, job, shipping};
+use howdah_io::local_path;
+use howdah_runtime::{catch_signals, terminal};
+
+use super::Session;
+use crate::{Driver, Output};
+
+/// What an option does with its value.
+#[derive(Clone, Copy, PartialEq)]
+enum Effect {
+    Defines,
+    Loads,
+    Ships { unpack: bool },
+    Sets(&'static str),
+}
+
+/// Each option's name, the name of its value, its effect, and its help.
+const OPTIONS: [(&str, &str, Effect, &str); 10] = [
+    ("D", "NAME=VALUE", Effect::Defines, "A setting; it may be repeated"),
+    ("conf", "FILE", Effect::Loads, "An XML file of settings, which -D beats"),
+    (
+        "files",
+        "PATH[#NAME],...",
+        Effect::Ships { unpack: false },
+        "Files or directories for each task's directory",
+    ),
+    (
+        "archives",
+        "PATH[#NAME],...",
+        Effect::Ships { unpack: true },
+        "Zip, jar, tar or tgz files to unpack there",
+    ),
+    (
+        "fs",
+        "URI",
+        Effect::Sets(job::DEFAULT_STORE),
+        "The default file system; only file:/// is supported",
+    ),
+    (
+        "reducers",
+        "N",
+        Effect::Sets(job::REDUCERS),
+        "The number of reducers and part files [default: 1]",
+    ),
+    (
+        "memory",
+        "SIZE",
+        Effect::Sets(job::MEMORY),
+        "Memory for Howdah, such as 256M [default: half of the machine's]",
+    ),
+    (
+        "jobs",
+        "N",
+        Effect::Sets(job::JOBS),
+        "The most tasks to run at once [default: enough for all cores]",
+    ),
+    (
+        "work-dir",
+        "DIR",
+        Effect::Sets(job::WORK_DIR),
+        "Where scratch files go [default: $TMPDIR, or /tmp]",
+    ),
+    (
+        "overwrite",
+        "",
+        Effect::Sets(job::OVERWRITE),
+        "Replace an earlier job's output, once this job has succeeded",
+    ),
+];
+
+/// Streaming's name for `--reducers`.
+const NUM_REDUCE_TASKS: &str = "numReduceTasks";
+
+/// Parses `arguments`, whose first is the program's name, drives a `D`, and reports on stderr.
+///
+/// It is all that [`main!`](crate::main!) does in the driver, and catches Ctrl-C for the rest of
+/// the process. The status is 0 for success, 2 for a bad command line, 5 for a refused input or
+/// output, and 1 for any other failure.
+pub fn run_command_line<D: Driver + Parser>(arguments: Vec<OsString>) -> ExitCode {
+    let mut command = with_options(D::command());
+    let parsed = command.try_get_matches_from_mut(with_two_dashes(arguments)).and_then(|matches| {
+        Ok((D::from_arg_matches(&matches).map_err(|error| error.format(&mut command))?, matches))
+    });
+    let result = match parsed {
+        Ok((driver, matches)) => drive(driver, &matches),
+        Err(error) => {
+            // The reader may well have gone, as `head` does.
+            let _ = error.print();
+            return ExitCode::from(error.exit_code() as u8);
+        }
+    };
+    result.map_or_else(
+        |error| {
+            terminal::print(format_args!("error: {error:#}"));
+            terminal::exit_status(&error)
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn drive(driver: impl Driver, matches: &ArgMatches) -> Result<()> {
+    let start = Instant::now();
+    let config = configuration(matches)?;
+    job::unknown_own(&config).for_each(terminal::print);
+    let mut side_files = Vec::new();
+    for (name, effect, list) in given(matches) {
+        if let Effect::Ships { unpack } = effect {
+            shipping::add_list(&mut side_files, format_args!("-{name}"), list, "local", unpack)?;
+        }
+    }
+    let setup = Session::setup(&config, side_files)?;
+    // A driver may run for an hour before it comes to its output.
+    let outputs =
+        matches.ids().filter_map(|id| matches.try_get_many::<Output>(id.as_str()).ok()?);
+    for output in outputs.flatten() {
+        let destination = job::destination(&config, &output.directory)?;
+        if !(destination.overwrite && destination.directory.exists()) {
+            setup.ensure_free(&destination, [].into_iter())?;
+        }
+    }
+
+    catch_signals()?;
+    let session = Session::start(&config, setup)?;
+    let result = driver.drive(&session);
+    let record = session.record.take();
+    drop(session);
+    match (&result, &record.last_id) {
+        (Ok(()), Some(id)) => {
+            terminal::report_success(id, start.elapsed(), &record.outputs, &record.tally)
+        }
+        (Ok(()), None) => {}
+        (Err(_), _) => terminal::report_failure(&record.tally),
+    }
+    result
+}
+
+/// From low to high: `-conf`, `-D`, and the options that set one property.
+fn configuration(matches: &ArgMatches) -> Result<Configuration> {
+    let values =
+        |wanted| given(matches).filter(move |given| given.1 == wanted).map(|given| given.2);
+    let mut config = Configuration::default();
+    let files = values(Effect::Loads).map(|name| local_path(name, "local"));
+    howdah_config::load_files(&mut config, files.collect::<Result<Vec<_>>>()?)?;
+    let settings = values(Effect::Defines).map(|text| {
+        text.split_once('=').with_context(|| format!("-D needs NAME=VALUE, not `{text}`"))
+    });
+    config.define(settings.collect::<Result<Vec<_>>>()?);
+    for (_, effect, value) in given(matches) {
+        if let Effect::Sets(property) = effect {
+            config.set(property, value);
+        }
+    }
+    Ok(config)
+}
+
+/// Adds our options to the job's own. Where both have a name, the job's wins.
+fn with_options(mut command: Command) -> Command {
+    for (name, value_name, _, help) in OPTIONS {
+        let option =
+            Arg::new(id(name)).help(help).help_heading("Howdah's options, with one dash or two");
+        let option = match (name, option.action(ArgAction::Append).global(true)) {
+            ("D", option) => option.short('D'),
+            ("reducers", option) => option.long(name).alias(NUM_REDUCE_TASKS),
+            (_, option) => option.long(name),
+        };
+        let option = match value_name {
+            "" => option.num_args(0).default_missing_value("true"),
+            _ => option.value_name(value_name),
+        };
+        let clashes =
+            |own: &Arg| own.get_long() == Some(name) || name == "D" && own.get_short() == Some('D');
+        if !command.get_arguments().any(clashes) {
+            command = command.arg(option);
+        }
+    }
+    command
+}
+
+/// Respells Hadoop's `-files` as `--files`, and so on.
+fn with_two_dashes(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    for argument in arguments.iter_mut().skip(1).take_while(|argument| *argument != "--") {
+        let name = argument.to_str().and_then(|word| word.strip_prefix('-')?.split('=').next());
+        let mut names =
+            OPTIONS[1..].iter().map(|option| option.0).chain([NUM_REDUCE_TASKS, "help"]);
+        if names.any(|known| Some(known) == name) {
+            *argument = format!("-{}", argument.display()).into();
+        }
+    }
+    arguments
+}
+
+/// The name and effect of each of our options that was given, with each of its values.
+fn given(matches: &ArgMatches) -> impl Iterator<Item = (&'static str, Effect, &str)> {
+    OPTIONS.into_iter().flat_map(|(name, _, effect, _)| {
+        let values = matches.try_get_many::<String>(&id(name)).ok().flatten();
+        values.into_iter().flatten().map(move |value| (name, effect, value.as_str()))
+    })
+}
+
+/// No field of a job can have this name.
+fn id(name: &str) -> String {
+    format!("howdah {name}")
+}

@@ -1,0 +1,263 @@
+//! The driver's side of typed jobs.
+
+mod command_line;
+#[doc(hidden)]
+pub mod entry;
+mod planner;
+mod survey;
+
+use std::any::type_name;
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::io::Write;
+use std::path::Path;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, ensure};
+use bytemuck::Pod;
+use howdah_config::{Configuration, job, shipping};
+use howdah_io::Location;
+use howdah_io::table::Dialect;
+use howdah_runtime::{Code, Destination, Driver, SideFile, Tally, terminal};
+use serde::{Deserialize, Serialize};
+
+pub use command_line::run_command_line;
+use planner::Planner;
+
+use crate::cache::Held;
+use crate::codec::Form;
+use crate::flow::{Flow, Place};
+use crate::{Counters, Data, Dataset, Job, Settings, Side, SideMap, SideSlice};
+
+/// Every task reads the parameters, and on a cluster they cross the network for each.
+const MAX_PARAMETER_BYTES: usize = 1 << 20;
+
+/// A smaller cached file is copied again for each job, in case the driver has rewritten it.
+const REUSED_COPY_BYTES: u64 = 1 << 20;
+
+/// The error of a task in which `define` has not done what it did in the driver.
+pub(crate) const DIFFERENT_FLOW: &str = "the job's `define` made another flow in a task than in the \
+    driver; it may depend only on the job's fields and settings, and not on a static or a local file";
+
+/// What a task needs to rebuild a typed job.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct TypedCode {
+    /// The name of the job's type, and its value.
+    job: String,
+    parameters: Vec<u8>,
+    pub(crate) settings: Settings,
+    pub(crate) stages: Vec<StageCode>,
+    /// Each cached file as the job names it, whether it is unpacked, and its copy.
+    pub(crate) cached: Vec<(OsString, bool, Location)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StageCode {
+    /// The types of its pairs.
+    pub(crate) signature: String,
+    /// For each file of its input, if that is a table.
+    pub(crate) dialects: Vec<Dialect>,
+}
+
+impl Code for TypedCode {
+    const KIND: &str = "typed";
+}
+
+/// Runs jobs, one after another, and holds what they share. Dropping it removes all their scratch.
+///
+/// [`main!`](crate::main!) makes one from the command line, and gives it to the [`Driver`](crate::Driver).
+pub struct Session {
+    settings: Settings,
+    driver: RefCell<Driver>,
+    record: RefCell<Record>,
+}
+
+/// What the session's jobs have done so far.
+#[derive(Default)]
+struct Record {
+    tally: Tally,
+    last_id: Option<String>,
+    outputs: Vec<Location>,
+    /// The user's own files that they have read, which no later job may overwrite.
+    inputs: HashSet<Location>,
+    /// Each large cached file, with its size and time of writing, and its copy.
+    copies: Vec<((SideFile, u64, SystemTime), Location)>,
+    notes: HashSet<String>,
+}
+
+impl Session {
+    /// A session with the default settings.
+    pub fn new() -> Result<Self> {
+        Self::with_settings([("", ""); 0])
+    }
+
+    /// A session with these names and values, as `-D` would set them.
+    pub fn with_settings(
+        settings: impl IntoIterator<Item = (impl AsRef<str>, impl ToString)>,
+    ) -> Result<Self> {
+        let mut config = Configuration::default();
+        settings.into_iter().for_each(|(name, value)| config.set(name.as_ref(), value));
+        Self::start(&config, Self::setup(&config, Vec::new())?)
+    }
+
+    /// The properties that `-D` and `-conf` have set.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Runs `job` to its end, and returns its counters. After an error there is no new output.
+    pub fn run<J: Job>(&self, job: &J) -> Result<Counters> {
+        let mut tally = Tally::default();
+        let result = self.run_as(job, |sent, flow| sent.define(flow), &mut tally);
+        let counters = Counters(tally.counters.clone());
+        self.record.borrow_mut().tally.absorb(tally)?;
+        result.map(|()| counters)
+    }
+
+    /// An empty dataset, for a job to save its pairs in.
+    pub fn dataset<K: Data, V: Data>(&self) -> Dataset<K, V> {
+        Dataset::new(self.fresh())
+    }
+
+    /// Puts `value` into the cache. Keep the handle in a field of any job that needs it.
+    pub fn share<T: Data>(&self, value: &T) -> Result<Side<T>> {
+        Side::create(self.fresh(), value)
+    }
+
+    /// The same for plain numbers or bytes, which all tasks of a machine then share.
+    pub fn share_slice<T: Pod>(&self, items: &[T]) -> Result<SideSlice<T>> {
+        SideSlice::create(self.fresh(), items)
+    }
+
+    /// The same for a lookup table, in which a key may have several values.
+    ///
+    /// `pairs` may be those of a [`Dataset`], or of a collection with `.into_iter().map(Ok)`. The
+    /// driver holds 16 bytes for each while it builds the table.
+    pub fn share_map<K: Data, V: Data>(
+        &self,
+        pairs: impl IntoIterator<Item = Result<(K, V)>>,
+    ) -> Result<SideMap<K, V>> {
+        SideMap::create(self.fresh(), pairs.into_iter())
+    }
+
+    /// Prints a result of the driver's on stdout. Unlike `println!`, it lets the reader leave early.
+    pub fn print(&self, text: impl Display) {
+        let _ = writeln!(std::io::stdout(), "{text}");
+    }
+
+    fn setup(
+        config: &Configuration,
+        mut side_files: Vec<SideFile>,
+    ) -> Result<howdah_runtime::Setup> {
+        let store = job::default_store(config)?;
+        for (property, unpack) in shipping::CACHE_PROPERTIES.into_iter().zip([false, true]) {
+            shipping::add_list(
+                &mut side_files,
+                property,
+                &config.get_or(property, "")?,
+                &store,
+                unpack,
+            )?;
+        }
+        job::setup(config, side_files)
+    }
+
+    fn start(config: &Configuration, setup: howdah_runtime::Setup) -> Result<Self> {
+        let driver = RefCell::new(Driver::new(setup)?);
+        Ok(Self { settings: Settings(config.expanded()), driver, record: RefCell::default() })
+    }
+
+    /// Runs `job`, with `define` in the place of its own in the driver.
+    fn run_as<J: Job>(
+        &self,
+        job: &J,
+        define: impl FnOnce(&J, &Flow<'_>) -> Result<()>,
+        tally: &mut Tally,
+    ) -> Result<()> {
+        let name = type_name::<J>();
+        let mut parameters = Vec::new();
+        Form::of::<J>()
+            .encode(job, &mut parameters)
+            .with_context(|| format!("cannot send {name} to its tasks"))?;
+        ensure!(
+            parameters.len() <= MAX_PARAMETER_BYTES,
+            "the fields of {name} take up {} bytes, which is past the limit of 1 MiB for parameters; \
+             put large values into the cache with `Session::share`, `share_slice` or `share_map`, \
+             or a file with `Flow::cache_file`",
+            parameters.len()
+        );
+        // The driver goes by the value that the tasks will have, which lacks what serde skips.
+        let sent: J = Form::of::<J>().decode(&parameters)?;
+        let (draft, counters) = Flow::run(Place::Driver(self), |flow| define(&sent, flow))?;
+        tally.counters.user = counters;
+        let plan = Planner::new(self, &draft)?.plan(name, parameters, draft)?;
+
+        let (mut driver, mut record) = (self.driver.borrow_mut(), self.record.borrow_mut());
+        record.inputs.retain(|input| input.exists());
+        let outputs = || plan.destinations.iter().filter(|destination| !destination.is_scratch);
+        outputs()
+            .try_for_each(|output| driver.setup().ensure_free(output, record.inputs.iter()))?;
+        driver.run(&plan, tally, |counters| job.check(&Counters(counters.clone())))?;
+        record.note_job(&plan, outputs());
+        Ok(())
+    }
+
+    fn fresh(&self) -> Held {
+        Held::new(self.driver.borrow_mut().fresh_location())
+    }
+
+    /// The copy of the file or unpacked archive `path`, which is made unless there is one.
+    pub(crate) fn cache(&self, path: &Path, unpack: bool) -> Result<Location> {
+        let (mut driver, mut record) = (self.driver.borrow_mut(), self.record.borrow_mut());
+        if let Some(shipped) = driver.shipped(path, unpack) {
+            return Ok(shipped);
+        }
+        let source = match path.to_str() {
+            Some(name) => Location::new(howdah_io::local_path(name, "local")?)?,
+            None => Location::new(path)?,
+        };
+        let metadata =
+            source.metadata().with_context(|| format!("cannot cache {}", path.display()))?;
+        record.inputs.insert(source.clone());
+        let version = (
+            SideFile { source, name: String::new(), unpack },
+            metadata.len(),
+            metadata.modified()?,
+        );
+        if let Some((_, copy)) = record.copies.iter().find(|(known, _)| *known == version) {
+            return Ok(copy.clone());
+        }
+        let copy = driver.cache(&version.0)?;
+        if metadata.len() >= REUSED_COPY_BYTES {
+            record.copies.push((version, copy.clone()));
+        }
+        Ok(copy)
+    }
+
+    /// Tells the user of a guess, once, and unless there have been many.
+    fn note(&self, note: String) {
+        let notes = &mut self.record.borrow_mut().notes;
+        if notes.len() < 3 && notes.insert(note.clone()) {
+            terminal::print(format_args!("note: {note}"));
+        }
+    }
+}
+
+impl Record {
+    fn note_job<'a>(
+        &mut self,
+        plan: &howdah_runtime::Plan<TypedCode>,
+        outputs: impl Iterator<Item = &'a Destination>,
+    ) {
+        let is_users =
+            |input: &&Location| !self.outputs.iter().any(|output| input.starts_with(output));
+        self.inputs.extend(plan.inputs().filter(is_users).cloned());
+        for output in outputs {
+            self.outputs.retain(|earlier| *earlier != output.directory);
+            self.outputs.push(output.directory.clone());
+        }
+        self.last_id = Some(plan.id.clone());
+    }
+}

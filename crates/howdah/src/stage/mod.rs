@@ -1,0 +1,81 @@
+//! One stage of a typed job, inside a task.
+//!
+//! ```text
+//! Feed ─► read ─► user's code ─► Emitter ─► (more mappers) ─► Exit ─► Lane ─► shuffle or part file
+//! ```
+//!
+//! A split is read on one thread. A partition is shared out among several in stretches, unless the
+//! user's code keeps state. Each thread has a [`Lane`], and the lanes write in turn.
+
+mod emitter;
+pub(crate) mod failure;
+mod folding;
+pub(crate) mod groups;
+mod lane;
+mod program;
+pub(crate) mod read;
+mod router;
+
+use anyhow::Result;
+use howdah_io::table::Dialect;
+use howdah_io::text::TextReader;
+use howdah_shuffle::Stretches;
+
+pub use emitter::Emitter;
+pub(crate) use emitter::Exit;
+pub(crate) use folding::Folding;
+pub(crate) use groups::{Grouping, Layout};
+pub(crate) use lane::{Lane, NoOutlet};
+pub(crate) use program::StageProgram;
+pub(crate) use router::{Partitioner, Router};
+
+/// The user's code from a stage's input up to an emitter of `K` and `V`.
+pub(crate) struct Chain<'a, K, V> {
+    pub(crate) run: Box<Run<'a, K, V>>,
+    /// Which records of a shuffle it must get together, if it reads one.
+    pub(crate) grouping: Option<Grouping>,
+}
+
+type Run<'a, K, V> = dyn Fn(Feed<'_, '_, '_>, &mut Emitter<'_, K, V>) -> Result<()> + Sync + 'a;
+
+/// What one run of a [`Chain`] reads.
+pub(crate) enum Feed<'a, 'b, 'c> {
+    Text(TextFeed<'a>),
+    /// The current stretch.
+    Sorted(&'a mut Stretches<'b, 'c>),
+}
+
+/// A split.
+pub(crate) struct TextFeed<'a> {
+    pub(crate) reader: &'a mut TextReader,
+    pub(crate) file: &'a std::path::Path,
+    /// The file's layout, if it is a table.
+    pub(crate) dialect: Option<&'a Dialect>,
+    /// Whether the split is the first of its file.
+    pub(crate) is_first: bool,
+}
+
+impl<'a, K, V> Chain<'a, K, V> {
+    /// A chain that reads splits.
+    pub(crate) fn of_text(
+        run: impl Fn(TextFeed<'_>, &mut Emitter<'_, K, V>) -> Result<()> + Sync + 'a,
+    ) -> Self {
+        let run: Box<Run<'a, K, V>> = Box::new(move |feed, out| match feed {
+            Feed::Text(text) => run(text, out),
+            Feed::Sorted(_) => unreachable!("a stage's source is that of its chain"),
+        });
+        Self { run, grouping: None }
+    }
+
+    /// A chain that reads a shuffle.
+    pub(crate) fn of_sorted(
+        grouping: Grouping,
+        run: impl Fn(&mut Stretches<'_, '_>, &mut Emitter<'_, K, V>) -> Result<()> + Sync + 'a,
+    ) -> Self {
+        let run: Box<Run<'a, K, V>> = Box::new(move |feed, out| match feed {
+            Feed::Sorted(stretch) => run(stretch, out),
+            Feed::Text(_) => unreachable!("a stage's source is that of its chain"),
+        });
+        Self { run, grouping: Some(grouping) }
+    }
+}

@@ -1,0 +1,139 @@
+//! Feeds the records of a split to a mapper.
+
+use anyhow::{Context, Result};
+use howdah_io::table::RowParser;
+use howdah_io::text::{Block, Record};
+use serde::de::DeserializeOwned;
+
+use super::failure::{NO_RECORD, OFFSET};
+use super::{Emitter, TextFeed};
+use crate::cache::dataset;
+use crate::codec::{Form, Stored};
+use crate::{Data, Line, Mapper, Row};
+
+/// The counters of rows that are no records.
+const TITLE: &str = "Title rows";
+const HEADER: &str = "Header rows";
+const BLANK: &str = "Blank rows";
+
+pub(crate) fn lines<K, V>(
+    feed: TextFeed<'_>,
+    mut mapper: impl for<'r> Mapper<Line<'r>, K, V>,
+    out: &mut Emitter<'_, K, V>,
+) -> Result<()> {
+    let file = feed.file;
+    mapper.setup(&out.task())?;
+    for_each(
+        feed,
+        out,
+        |_| (),
+        |record, (), out| mapper.map(Line { record, file }, out).map(|()| true),
+    )?;
+    mapper.cleanup(out)
+}
+
+pub(crate) fn json_lines<T: DeserializeOwned, K, V>(
+    feed: TextFeed<'_>,
+    mut mapper: impl Mapper<T, K, V>,
+    out: &mut Emitter<'_, K, V>,
+) -> Result<()> {
+    let file = feed.file;
+    mapper.setup(&out.task())?;
+    for_each(
+        feed,
+        out,
+        |_| (),
+        |record, (), out| {
+            if record.bytes().trim_ascii().is_empty() {
+                return Ok(skip(BLANK, 1, out));
+            }
+            mapper.map(Line { record, file }.json()?, out).map(|()| true)
+        },
+    )?;
+    mapper.cleanup(out)
+}
+
+pub(crate) fn rows<K, V>(
+    feed: TextFeed<'_>,
+    mut mapper: impl for<'r> Mapper<Row<'r>, K, V>,
+    out: &mut Emitter<'_, K, V>,
+) -> Result<()> {
+    let (file, dialect) = (feed.file, feed.dialect.context("this input is no table")?);
+    if feed.is_first {
+        skip(TITLE, dialect.title_rows, out);
+        skip(HEADER, dialect.header.is_some().into(), out);
+    }
+    let mut parser = RowParser::new(dialect);
+    mapper.setup(&out.task())?;
+    let has_quotes =
+        |block: Block<'_>| dialect.is_quoted && memchr::memchr(b'"', block.bytes()).is_some();
+    for_each(feed, out, has_quotes, |line, has_quotes, out| {
+        if dialect.is_preamble(line.offset) {
+            return Ok(skip(BLANK, line.bytes().trim_ascii().is_empty().into(), out));
+        }
+        let offset = parser.row_offset(line);
+        OFFSET.set(offset);
+        let Some(fields) = parser.push(line, has_quotes)? else { return Ok(false) };
+        if fields.is_blank() {
+            return Ok(skip(BLANK, 1, out));
+        }
+        // Tables that were joined end to end have their header again.
+        if dialect.header.as_ref().is_some_and(|names| fields.iter().eq(names)) {
+            return Ok(skip(HEADER, 1, out));
+        }
+        mapper.map(Row { fields, dialect, offset, file }, out).map(|()| true)
+    })?;
+    parser.finish().inspect_err(|_| OFFSET.set(parser.offset))?;
+    mapper.cleanup(out)
+}
+
+pub(crate) fn dataset<K: Data, V: Data>(
+    feed: TextFeed<'_>,
+    form: Form,
+    out: &mut Emitter<'_, K, V>,
+) -> Result<()> {
+    for_each(
+        feed,
+        out,
+        |_| (),
+        |record, (), out| {
+            let (key, value) = dataset::read_record(record, form)?;
+            out.emit(Stored::Value(key), Stored::Value(value));
+            Ok(true)
+        },
+    )
+}
+
+/// Calls `take` with each record, and with what `examine` has found in its block.
+///
+/// `take` returns whether that counts as a record of input.
+#[inline(always)]
+fn for_each<K, V, B: Copy>(
+    feed: TextFeed<'_>,
+    out: &mut Emitter<'_, K, V>,
+    examine: impl Fn(Block<'_>) -> B,
+    mut take: impl FnMut(Record<'_>, B, &mut Emitter<'_, K, V>) -> Result<bool>,
+) -> Result<()> {
+    let (mut places, mut records) = (Vec::new(), 0);
+    while let Some(block) = feed.reader.next_block()? {
+        let finding = examine(block);
+        for record in block.records(&mut places) {
+            OFFSET.set(record.offset);
+            let result = take(record, finding, out);
+            // What failed in the emitter came first.
+            out.check()?;
+            records += u64::from(result?);
+        }
+        OFFSET.set(NO_RECORD);
+    }
+    out.lane().records.set(records);
+    Ok(())
+}
+
+/// Counts `rows` that are no records, and returns false.
+fn skip<K, V>(kind: &str, rows: usize, out: &mut Emitter<'_, K, V>) -> bool {
+    if rows > 0 {
+        out.count_named("Rows without data", kind, rows as i64);
+    }
+    false
+}
