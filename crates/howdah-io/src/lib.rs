@@ -14,4 +14,4 @@ pub mod table;
 pub mod text;
 
 pub use location::{Location, local_path};
-pub use output_file::OutputFile;
+pub use output_file::{OutputFile, release};

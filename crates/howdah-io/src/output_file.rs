@@ -12,6 +12,17 @@ const WRITE_BACK_STEP: u64 = 8 << 20;
 /// How far behind the end each request reaches, to free the pages that earlier ones cleaned.
 const WRITE_BACK_REACH: u64 = 16 * WRITE_BACK_STEP;
 
+/// A smaller file takes up too little of the cache to be worth a call.
+const LEAST_RELEASED_BYTES: u64 = 1 << 20;
+
+/// Starts to write the dirty pages of `file`, which has `length` bytes, and frees its clean ones.
+pub fn release(file: &std::fs::File, length: u64) {
+    if length >= LEAST_RELEASED_BYTES {
+        // It is only a hint.
+        let _ = rustix::fs::fadvise(file, 0, None, Advice::DontNeed);
+    }
+}
+
 /// Writes through to the disk as it goes.
 ///
 /// The closing sync then has little left to do, and a large output recycles a few pages of the
@@ -43,8 +54,11 @@ impl OutputFile {
         Ok(())
     }
 
-    /// The number of bytes appended.
-    pub fn written(&self) -> u64 {
+    /// Starts to write what is left, and returns the number of bytes appended.
+    pub fn finish(self) -> u64 {
+        if self.is_durable {
+            release(self.file.file(), self.written);
+        }
         self.written
     }
 }

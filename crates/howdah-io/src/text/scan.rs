@@ -50,23 +50,31 @@ pub(super) fn is_blank(bytes: u8x16) -> u8x16 {
 
 /// Puts the places of the line ends in `bytes` at the front of `places`, and returns how many.
 pub(super) fn find_line_ends(bytes: &[u8], places: &mut Vec<u32>) -> usize {
+    // Room for the most that there can be. Pages that are never written cost nothing.
+    if places.len() < bytes.len() + LANES {
+        *places = vec![0; (bytes.len() + LANES).next_power_of_two()];
+    }
     let (chunks, rest) = bytes.as_chunks::<LANES>();
     let mut count = 0;
-    for (chunk, base) in chunks.iter().chain([&padded(rest, 0)]).zip((0..).step_by(LANES)) {
-        if places.len() < count + LANES {
-            places.resize(2 * count + LANES, 0);
-        }
-        let mut ends = mask(chunk, is_line_end);
-        // Two at a time, whether or not there are any, so that long lines leave nothing to predict.
-        loop {
-            for _ in 0..2 {
-                places[count] = base + ends.trailing_zeros();
-                count += usize::from(ends != 0);
-                ends &= ends.wrapping_sub(1);
-            }
-            if ends == 0 {
-                break;
-            }
+    for (index, chunk) in chunks.iter().enumerate() {
+        count += list(mask(chunk, is_line_end), index * LANES, &mut places[count..]);
+    }
+    count + list(leading_mask(rest, is_line_end), bytes.len() - rest.len(), &mut places[count..])
+}
+
+/// Puts the places of the bits of `mask` at the front of `places`, and returns how many.
+#[inline(always)]
+fn list(mut mask: u64, base: usize, places: &mut [u32]) -> usize {
+    let places = &mut places[..LANES];
+    // The first is written even if there is none, so that long lines leave nothing to predict.
+    places[0] = base as u32 + mask.trailing_zeros();
+    let mut count = usize::from(mask != 0);
+    mask &= mask.wrapping_sub(1);
+    while mask != 0 {
+        for _ in 0..3 {
+            places[count % LANES] = base as u32 + mask.trailing_zeros();
+            count += usize::from(mask != 0);
+            mask &= mask.wrapping_sub(1);
         }
     }
     count

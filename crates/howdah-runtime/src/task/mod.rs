@@ -15,6 +15,7 @@ use anyhow::Result;
 use howdah_io::Location;
 use howdah_io::text::TextReader;
 use howdah_shuffle::{MergeBudget, Run, RunFile, SortedInput};
+use walkdir::WalkDir;
 
 use directory::UnitDirectories;
 pub(crate) use entry::arguments;
@@ -65,7 +66,7 @@ impl<P> Task<P> {
         };
 
         let mut directories = UnitDirectories::new(&assignment.side_files, &self.side_files)?;
-        let mut report = Report::default();
+        let (mut report, mut released) = (Report::default(), 0);
         for (index, runs) in assignment.units.clone().zip(self.runs_of_units(&run_files)?) {
             (&self.started).write_all(b".")?;
             let unit = self.begin_unit(index, &mut directories)?;
@@ -82,6 +83,9 @@ impl<P> Task<P> {
                 self.process(program, &unit, runs?, Output::Part(&mut output))?;
                 output.finish()?;
             }
+            // The disk has had a whole unit's time for the output of the unit before.
+            self.visit_durable(&report.outputs[released..], |_| Ok(()))?;
+            released = report.outputs.len();
             end_unit(unit, &mut report)?;
         }
 
@@ -89,11 +93,7 @@ impl<P> Task<P> {
             sorter.finish(&mut report)?;
         }
         // Synced last and together: by now the disk has done most of it.
-        for (destination, directory) in &report.outputs {
-            if !self.plan.destinations[*destination].is_scratch {
-                sync_tree(directory)?;
-            }
-        }
+        self.visit_durable(&report.outputs, fs_err::File::sync_all)?;
         process::count_usage(&mut report.tally.counters, &stage.source);
         self.report.replace(Some(report));
         Ok(())
@@ -105,6 +105,26 @@ impl<P> Task<P> {
             .borrow_mut()
             .as_mut()
             .map_or(Ok(()), |report| report.tally.counters.user.absorb(counters))
+    }
+
+    /// Calls `visit` on each file and directory in `outputs` that must reach the disk.
+    ///
+    /// Then it frees the pages that have, so that later output can have their memory.
+    fn visit_durable(
+        &self,
+        outputs: &[(usize, Location)],
+        visit: impl Fn(&fs_err::File) -> std::io::Result<()>,
+    ) -> Result<()> {
+        let durable = outputs.iter().filter(|(index, _)| !self.plan.destinations[*index].is_scratch);
+        for entry in durable.flat_map(|(_, directory)| WalkDir::new(directory).min_depth(1)) {
+            let entry = entry?;
+            if entry.file_type().is_file() || entry.file_type().is_dir() {
+                let file = fs_err::File::open(entry.path())?;
+                visit(&file)?;
+                howdah_io::release(file.file(), file.metadata()?.len());
+            }
+        }
+        Ok(())
     }
 
     fn own_stage(&self) -> &Stage {
@@ -212,14 +232,4 @@ fn merge(
     unit.count(Builtin::LocalBytesWritten, cost.bytes);
     unit.count(Builtin::LocalBytesRead, stored_bytes + cost.bytes);
     Ok(input)
-}
-
-fn sync_tree(folder: &Path) -> Result<()> {
-    for entry in walkdir::WalkDir::new(folder).min_depth(1) {
-        let entry = entry?;
-        if entry.file_type().is_file() || entry.file_type().is_dir() {
-            fs_err::File::open(entry.path())?.sync_all()?;
-        }
-    }
-    Ok(())
 }

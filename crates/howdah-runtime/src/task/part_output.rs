@@ -46,7 +46,15 @@ impl<'a> PartOutput<'a> {
 
     /// Appends `bytes`.
     pub fn write_all(&mut self, bytes: &[u8]) -> Result<()> {
-        self.append(|pending| pending.extend_from_slice(bytes))
+        let (filling, rest) = bytes.split_at(bytes.len().min(WRITE_BYTES - self.pending.len()));
+        self.append(|pending| pending.extend_from_slice(filling))?;
+        // If any are left, nothing is pending, and whole steps need no copy.
+        let (steps, rest) = rest.split_at(rest.len() - rest.len() % WRITE_BYTES);
+        if let Some(file) = &mut self.file {
+            file.append(steps)?;
+        }
+        self.pending.extend_from_slice(rest);
+        Ok(())
     }
 
     /// Writes what is left.
@@ -54,7 +62,7 @@ impl<'a> PartOutput<'a> {
         if !self.pending.is_empty() {
             self.write(self.pending.len())?;
         }
-        let written = self.file.as_ref().map_or(0, OutputFile::written);
+        let written = self.file.map_or(0, OutputFile::finish);
         self.unit.count(Builtin::OutputBytes, if self.is_scratch { 0 } else { written });
         self.unit.count(Builtin::LocalBytesWritten, written);
         Ok(())

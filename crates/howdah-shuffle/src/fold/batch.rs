@@ -27,8 +27,8 @@ impl Key {
             let piece = |at: usize| {
                 key[at..].first_chunk().map_or(0, |bytes| u64::from(u32::from_le_bytes(*bytes)))
             };
-            let [a, b, c, d] = piece_offsets(length).map(piece);
-            [a | b << 32, c | d << 32]
+            let [a, b, c, d] = piece_offsets(length);
+            [piece(a) | piece(b) << 32, piece(c) | piece(d) << 32]
         } else if let (Some(&first), Some(&last)) = (key.first(), key.last()) {
             [u64::from_le_bytes([first, key[length / 2], last, 0, 0, 0, 0, 0]), 0]
         } else {

@@ -16,6 +16,10 @@ use crate::bytes::prefetch;
 const ENTRY_MASK: u32 = (1 << 24) - 1;
 
 const FIRST_SLOTS: usize = 1 << 10;
+
+/// The entries of a table with no more slots than this are in a core's own cache anyway.
+const CACHED_SLOTS: usize = 1 << 14;
+
 const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 pub(super) struct Slots<S> {
@@ -70,9 +74,14 @@ impl<S> Slots<S> {
             *hash = self.hash(*key);
             prefetch(&self.slots, *hash as usize & mask);
         }
-        for hash in &*hashes {
-            let number = self.slots[*hash as usize & mask] & ENTRY_MASK;
-            prefetch(&self.entries, number.saturating_sub(1) as usize);
+        for hash in hashes.iter_mut().filter(|_| self.slots.len() > CACHED_SLOTS) {
+            // The slots passed over cannot change, so the last pass may start where this one ends.
+            let at = self.next_candidate(*hash, *hash as usize);
+            *hash = *hash & !(mask as u64) | at as u64;
+            let number = self.slots[at] & ENTRY_MASK;
+            // An entry may lie across two cache lines. The second then has the start of the next.
+            prefetch(&self.entries, (number as usize).wrapping_sub(1));
+            prefetch(&self.entries, number as usize);
         }
         for ((key, value), &hash) in batch.records.drain(..).zip(&*hashes) {
             let is_measured = heap.count::<S>();
@@ -124,24 +133,33 @@ impl<S> Slots<S> {
     fn find(&self, key: Key, hash: u64, long_keys: &[u8]) -> Result<usize, usize> {
         let mut at = hash as usize;
         loop {
+            at = self.next_candidate(hash, at);
+            let Some(entry) = ((self.slots[at] & ENTRY_MASK) as usize).checked_sub(1) else {
+                return Err(at);
+            };
+            let own = self.entries[entry].0;
+            let is_same = match key.is_long() {
+                true => {
+                    own.length == key.length
+                        && own.long_bytes(&self.long_keys) == key.long_bytes(long_keys)
+                }
+                false => own == key,
+            };
+            if is_same {
+                return Ok(entry);
+            }
+            at += 1;
+        }
+    }
+
+    /// The first slot from `at` on that is free or has the tag of `hash`.
+    #[inline(always)]
+    fn next_candidate(&self, hash: u64, mut at: usize) -> usize {
+        loop {
             at &= self.slots.len() - 1;
             let slot = self.slots[at];
-            if slot == 0 {
-                return Err(at);
-            }
-            if slot & !ENTRY_MASK == tag(hash) {
-                let entry = (slot & ENTRY_MASK) as usize - 1;
-                let own = self.entries[entry].0;
-                let is_same = match key.is_long() {
-                    true => {
-                        own.length == key.length
-                            && own.long_bytes(&self.long_keys) == key.long_bytes(long_keys)
-                    }
-                    false => own == key,
-                };
-                if is_same {
-                    return Ok(entry);
-                }
+            if slot & !ENTRY_MASK == tag(hash) || slot == 0 {
+                return at;
             }
             at += 1;
         }
