@@ -89,3 +89,8 @@ pub mod prelude {
         SideSlice, Sum, Table, Task, TopK, Trial, Values,
     };
 }
+
+/// The guide's programs are compiled, and its tests run.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/typed-jobs.md")]
+struct Guide;

@@ -78,9 +78,10 @@ fn is_complete(row: &SampleRow, width: usize) -> bool {
 
 /// Whether the first of `rows` names the columns of the others.
 fn is_header(rows: &[SampleRow]) -> bool {
-    let (names, body) = (&rows[0].fields, &rows[1..]);
+    let names = &rows[0].fields;
+    let body = || rows.iter().filter(|row| row.fields != *names);
     let values = |column: usize| {
-        let fields = body.iter().filter_map(move |row| row.fields.get(column));
+        let fields = body().filter_map(move |row| row.fields.get(column));
         fields.filter(|field| !is_one_of(field, &MISSING))
     };
     let all = |column, least, test: fn(&[u8]) -> bool| {
@@ -105,10 +106,8 @@ fn is_header(rows: &[SampleRow]) -> bool {
         || names[0].to_ascii_lowercase().ends_with(b"_id")
         || !names.iter().any(|name| has_digit(name))
             && columns.clone().any(|column| all(column, 3, has_digit));
-    let recurs = |row: &SampleRow| {
-        row.fields != *names && row.fields.iter().any(|field| names.contains(field))
-    };
-    columns.any(tops_numbers) || is_unlike_the_rest && !body.iter().any(recurs)
+    let recurs = |row: &SampleRow| row.fields.iter().any(|field| names.contains(field));
+    columns.any(tops_numbers) || is_unlike_the_rest && !body().any(recurs)
 }
 
 fn has_digit(field: &[u8]) -> bool {

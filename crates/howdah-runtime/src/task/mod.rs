@@ -115,7 +115,8 @@ impl<P> Task<P> {
         outputs: &[(usize, Location)],
         visit: impl Fn(&fs_err::File) -> std::io::Result<()>,
     ) -> Result<()> {
-        let durable = outputs.iter().filter(|(index, _)| !self.plan.destinations[*index].is_scratch);
+        let durable =
+            outputs.iter().filter(|(index, _)| !self.plan.destinations[*index].is_scratch);
         for entry in durable.flat_map(|(_, directory)| WalkDir::new(directory).min_depth(1)) {
             let entry = entry?;
             if entry.file_type().is_file() || entry.file_type().is_dir() {

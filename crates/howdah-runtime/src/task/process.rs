@@ -53,12 +53,18 @@ pub(super) fn count_usage(counters: &mut Counters, source: &Source) {
     counters.add(Builtin::CpuMilliseconds, microseconds.div_ceil(1000));
 
     // A child's peak starts at its parent's, so a sum would count this process twice.
-    let memory = 1024 * usages[0].ru_maxrss.max(usages[1].ru_maxrss) as u64;
+    let memory = 1024 * own_peak().unwrap_or(usages[0].ru_maxrss).max(usages[1].ru_maxrss) as u64;
     counters.add(Builtin::PhysicalMemory, memory);
     match source {
         Source::Text(_) => counters.add(Builtin::PeakMapMemory, memory),
         Source::Shuffle { .. } => counters.add(Builtin::PeakReduceMemory, memory),
     }
+}
+
+/// This process's peak in kibibytes. Unlike that of `getrusage`, it does not start at the driver's.
+fn own_peak() -> Option<libc::c_long> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
 }
 
 #[allow(unsafe_code)]

@@ -26,7 +26,8 @@ struct Rest {
 
 impl ExactSum {
     #[inline(always)]
-    pub(super) fn of(number: f64) -> Self {
+    pub(super) fn of(number: impl Into<f64>) -> Self {
+        let number: f64 = number.into();
         if !number.is_finite() {
             let rest = Rest { not_finite: number, ..Rest::default() };
             return Self { mantissa: 0, exponent: 0, rest: Some(Box::new(rest)) };

@@ -86,7 +86,7 @@ fold! {
 
 fold! {
     Sum of f32, f64 => ExactSum => f64;
-    |value| ExactSum::of(value.into());
+    |value| ExactSum::of(value);
     |sum, later| sum.absorb(later);
     |sum| sum.rounded()
 }
@@ -100,7 +100,7 @@ fold! {
 
 fold! {
     Mean of f32, f64 => (ExactSum, u64) => f64;
-    |value| (ExactSum::of(value.into()), 1);
+    |value| (ExactSum::of(value), 1);
     |state, later| (state.0.absorb(later.0), state.1 += later.1);
     |state| state.0.rounded() / state.1 as f64
 }

@@ -154,13 +154,11 @@ impl<'a, K, V> Emitter<'a, K, V> {
         self.lane
     }
 
-    /// Fails if anything has since the emitter was made.
+    /// Returns the first error of any method, once.
     #[inline(always)]
     pub(crate) fn check(&mut self) -> Result<()> {
         match &mut self.route {
-            Route::Failed(error) => {
-                Err(error.take().unwrap_or_else(|| Error::msg("emitting has failed")))
-            }
+            Route::Failed(error) => error.take().map_or(Ok(()), Err),
             _ => Ok(()),
         }
     }

@@ -69,7 +69,8 @@ pub(crate) fn rows<K, V>(
         |block: Block<'_>| dialect.is_quoted && memchr::memchr(b'"', block.bytes()).is_some();
     for_each(feed, out, has_quotes, |line, has_quotes, out| {
         if dialect.is_preamble(line.offset) {
-            return Ok(skip(BLANK, line.bytes().trim_ascii().is_empty().into(), out));
+            let is_filler = |byte: &u8| byte.is_ascii_whitespace() || *byte == dialect.separator;
+            return Ok(skip(BLANK, line.bytes().iter().all(is_filler).into(), out));
         }
         let offset = parser.row_offset(line);
         OFFSET.set(offset);

@@ -1,0 +1,112 @@
+//! Tables as people save them.
+
+use howdah::prelude::*;
+
+fn fields(row: Row, out: &mut Emitter<(), String>) -> Result<()> {
+    out.write(bstr::join("|", row.fields()).to_str()?);
+    Ok(())
+}
+
+/// The rows with `|` between fields and `/` between rows, and the title and header rows counted.
+fn read(table: Table, text: &str) -> (String, [i64; 2]) {
+    let outcome = Trial::new().map_rows(fields, table, text).unwrap();
+    let rows: Vec<_> = outcome.pairs.into_iter().map(|((), row)| row).collect();
+    let skipped = |name| outcome.counters.get("Rows without data", name);
+    (rows.join("/"), [skipped("Title rows"), skipped("Header rows")])
+}
+
+#[test]
+fn any_usual_form_gives_the_rows_of_the_clean_one() {
+    for (text, titles, headers) in [
+        ("a\t1\nb c\t2\n", 0, 0),
+        ("a,1\nb c,2", 0, 0),
+        ("a;1\rb c;2\r", 0, 0),
+        ("a|1\nb c|2\n", 0, 0),
+        ("\u{feff}a, 1\r\n\r\n b c , 2 \r\n,\r\n", 0, 0),
+        ("a\t1 \n\t\nb c\t2\t\n", 0, 0),
+        ("a,1,,\nb c,2,,\n", 0, 0),
+        ("\"a\",\"1\"\n\"b c\", \"2\"\n", 0, 0),
+        ("\"k\"\t\"v\"\n\"a\"\t1\n\"b c\"\t2\n", 0, 1),
+        ("Fruit,Sold\na,1\nb c,2\n", 0, 1),
+        ("fruit,sold\na,1\nfruit,sold\nb c,2\n", 0, 2),
+        ("\n\nSales; all shops\nprinted today\n\nfruit,sold\na,1\nb c,2\n", 2, 1),
+        ("Sales,\n,\nfruit,sold\na,1\nb c,2\n", 1, 1),
+        ("Sales, all shops\n\nfruit,sold\na,1\nb c,2\n", 1, 1),
+        ("sep=;\nfruit;sold\na;1\nb c;2\n", 1, 1),
+        ("Sales\n\na\t1\nb c\t2\n", 1, 0),
+        ("# from a survey\n#fruit\tsold\na\t1\nb c\t2\n", 2, 0),
+    ] {
+        assert_eq!(
+            read(Table::detect(), text),
+            ("a|1/b c|2".to_owned(), [titles, headers]),
+            "{text:?}"
+        );
+    }
+}
+
+#[test]
+fn rows_of_data_are_not_taken_for_anything_else() {
+    for (text, rows) in [
+        ("a\tb\nb\tc\n", "a|b/b|c"),
+        ("1  2 3\n 4 5\t6\n7 8 9\n4 5 6\n1 1 1\n", "1|2|3/4|5|6/7|8|9/4|5|6/1|1|1"),
+        ("#tag\t1\nb\t2\n", "#tag|1/b|2"),
+        ("a,N/A\nb,2\n", "a|N/A/b|2"),
+        ("a,\nb,2\n", "a|/b|2"),
+        ("0,1,2\n3,4,5\n", "0|1|2/3|4|5"),
+        ("name\tpage\npage\tname\nname\tx\n", "name|page/page|name/name|x"),
+        ("\"A\t1\n\"B\"\t2\nend\"\t3\n", "\"A|1/\"B\"|2/end\"|3"),
+        ("a, b\t1\nc, d\t2\n", "a, b|1/c, d|2"),
+        ("Smith, J;5\nLee, A;6\n", "Smith, J|5/Lee, A|6"),
+        ("a;b,5\nc;d,6\n", "a;b|5/c;d|6"),
+        ("5\" nail,1\n", "5\" nail|1"),
+        ("3:1.5\n0:1 2:2\n", "3:1.5/0:1|2:2"),
+    ] {
+        assert_eq!(read(Table::detect(), text), (rows.to_owned(), [0, 0]), "{text:?}");
+    }
+}
+
+#[test]
+fn a_header_over_text_or_of_numbers_is_found_or_can_be_named() {
+    for (table, text, rows) in [
+        (Table::detect(), "Source,Target\na,b\n", "a|b"),
+        (
+            Table::detect(),
+            "day,town\n2024-01-01,a\n2024-01-02,b\n2024-01-03,c",
+            "2024-01-01|a/2024-01-02|b/2024-01-03|c",
+        ),
+        (Table::detect(), "0,1\n0.5,1.0\n2.5,3.0\n", "0.5|1.0/2.5|3.0"),
+        (Table::detect(), ",0,1\n0,5,6\n", "0|5|6"),
+        (Table::csv().header(true), "town,2020\na, 1\n", "a| 1"),
+    ] {
+        assert_eq!(read(table, text), (rows.to_owned(), [0, 1]), "{text:?}");
+    }
+    assert_eq!(read(Table::csv().header(false).quoted(false), "k,v\n\"a,1\n").0, "k|v/\"a|1");
+}
+
+#[test]
+fn fields_go_by_name_and_may_have_a_decimal_comma() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Sale {
+        price: f64,
+        item: String,
+        note: Option<u8>,
+    }
+    let both = |row: Row, out: &mut Emitter<f64, Sale>| {
+        out.emit(row.parse::<f64>("price")?, &row.deserialize::<Sale>()?);
+        Ok(())
+    };
+    let run = |text: &str| Trial::new().map_rows(both, Table::detect(), text);
+    let sale = Sale { price: 1.5, item: "a,b".into(), note: None };
+    assert_eq!(run("Item;Note;PRICE\na,b;;1,5\n").unwrap().pairs, [(1.5, sale)]);
+
+    for (text, message) in [
+        ("item;price\na;1,234\n", "column price: `1,234` is not a valid f64"),
+        ("item,cost\na,1\n", "the header has no column price, only item, cost"),
+        ("a,1\n", "add --header yes"),
+        ("item,price,note\na,1,300\n", "column note: number too large"),
+        ("a;b,c\nd;e,f\n", "could end at `;` or at `,`"),
+    ] {
+        let error = format!("{:#}", run(text).unwrap_err());
+        assert!(error.contains(message), "{text:?}: {error}");
+    }
+}
