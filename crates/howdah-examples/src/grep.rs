@@ -24,7 +24,7 @@ impl Job for Grep {
         ensure!(self.group < pattern.captures_len(), "--pattern has no group {}", self.group);
         flow.lines(&self.input)
             .map(|line, out| {
-                for found in pattern.find_iter(&line) {
+                for found in pattern.find_iter(&line).filter(|found| !found.is_empty()) {
                     let group = match self.group {
                         0 => Some(found),
                         group => {

@@ -42,8 +42,20 @@ impl Driver for Join {
             table: self.table,
             rows: rows.clone(),
         })?;
-        let small_side = session.share_map(rows.read()?)?;
+        let small_side = session.share_dataset(&rows)?;
         FromCache { join: self, small_side }.drive(session)
+    }
+}
+
+impl Join {
+    fn check(&self, counters: &Counters) -> Result<()> {
+        ensure_rows(counters.of(Rows::Input), &self.input)?;
+        if counters.of(Rows::UnmatchedInput) == counters.of(Rows::Input) {
+            eprintln!(
+                "warning: no row has a partner; the key must be the first column of both tables"
+            );
+        }
+        Ok(())
     }
 }
 
@@ -94,8 +106,8 @@ impl Job for AtReducer {
     }
 
     fn check(&self, counters: &Counters) -> Result<()> {
-        ensure_rows(counters.of(Rows::Input), &self.0.input)?;
-        ensure_rows(counters.of(Rows::With), &self.0.with)
+        ensure_rows(counters.of(Rows::With), &self.0.with)?;
+        self.0.check(counters)
     }
 }
 
@@ -127,7 +139,7 @@ impl Job for LoadSmallSide {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct FromCache {
     join: Join,
-    small_side: SideMap<BString, Rest>,
+    small_side: SharedMap<BString, Rest>,
 }
 
 impl Job for FromCache {
@@ -153,7 +165,7 @@ impl Job for FromCache {
     }
 
     fn check(&self, counters: &Counters) -> Result<()> {
-        ensure_rows(counters.of(Rows::Input), &self.join.input)
+        self.join.check(counters)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The jobs behind `howdah example`. Each file becomes a program of its own with a `howdah::main!`.
+//! The jobs behind `howdah example`. Each becomes a program of its own with a `howdah::main!`.
 
 mod grep;
 mod join;

@@ -23,7 +23,7 @@ impl Job for LogFilter {
             .map(|line, out| {
                 match line.first_words() {
                     Some([month, day, time, _, _, _, station]) => {
-                        out.write((month, day, time, station));
+                        out.emit_value((month, day, time, station));
                     }
                     None => out.count(Counter::ShortLine),
                 }

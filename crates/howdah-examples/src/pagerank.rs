@@ -1,5 +1,6 @@
 //! A driver that loops until a counter says to stop, with datasets between its jobs.
 
+use clap::builder::BoolishValueParser;
 use howdah::prelude::*;
 
 /// Ranks the pages of a graph of links, iterating until no rank moves any more
@@ -9,6 +10,9 @@ pub(crate) struct PageRank {
     input: Input,
     /// The directory for `page<TAB>rank`; the ranks add up to 1
     output: Output,
+    /// Whether a row may list several links, as in `a<TAB>b,c` or `a: b c` [default: no]
+    #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    lists: Option<bool>,
     /// The chance that a visitor follows a link
     #[arg(long, default_value_t = 0.85)]
     damping: f64,
@@ -26,6 +30,9 @@ pub(crate) struct PageRank {
 enum Graph {
     Pages,
     RepeatedLinks,
+    /// Rows that look like a list of links, and rows that show that a name may look so.
+    RowsLikeLists,
+    NamesLikeLists,
     /// Ranks that a step has moved by more than the tolerance.
     RanksMoved,
 }
@@ -47,13 +54,13 @@ struct State {
 
 impl Driver for PageRank {
     fn drive(self, session: &Session) -> Result<()> {
-        let Self { input, output, damping, tolerance, max_steps, table } = self;
+        let Self { input, output, lists, damping, tolerance, max_steps, table } = self;
         ensure!((0.0..=1.0).contains(&damping), "--damping must be from 0 to 1");
         ensure!(tolerance > 0.0, "--tolerance must be above 0");
         let fresh = || State { pages: session.dataset(), dead_ends: session.dataset() };
 
         let mut state = fresh();
-        let read = ReadLinks { input, table, after: state.clone() };
+        let read = ReadLinks { input, lists, table, after: state.clone() };
         let pages = session.run(&read)?.of(Graph::Pages) as f64;
         for steps in 1..=max_steps {
             let lost = state.dead_ends.read()?.map(|pair| Ok(pair?.1)).sum::<Result<f64>>()?;
@@ -74,6 +81,7 @@ impl Driver for PageRank {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ReadLinks {
     input: Input,
+    lists: Option<bool>,
     table: Table,
     after: State,
 }
@@ -82,13 +90,7 @@ impl Job for ReadLinks {
     fn define(&self, flow: &Flow) -> Result<()> {
         let dead_ends = flow.side_dataset(&self.after.dead_ends);
         flow.rows(&self.input, self.table)
-            .map(|row, out| {
-                let [source, target] = row.exactly()?;
-                ensure!(!source.is_empty() && !target.is_empty(), "a page has no name");
-                out.emit(source, Some(target));
-                out.emit(target, None::<&BStr>);
-                Ok(())
-            })
+            .map(|row, out| if self.lists == Some(true) { list(row, out) } else { link(row, out) })
             .group()
             .sort_values()
             .reduce(|name, targets, out| {
@@ -111,8 +113,50 @@ impl Job for ReadLinks {
 
     fn check(&self, counters: &Counters) -> Result<()> {
         ensure!(counters.of(Graph::Pages) > 0, "{} has no row of two pages", self.input);
+        ensure!(
+            self.lists.is_some()
+                || counters.of(Graph::RowsLikeLists) == 0
+                || counters.of(Graph::NamesLikeLists) > 0,
+            "some rows of {} look like lists of links; add --lists yes if they are, or else --lists no",
+            self.input
+        );
         Ok(())
     }
+}
+
+/// Emits each page with a page that it links to, or with none.
+type Links<'a> = Emitter<'a, BString, Option<BString>>;
+
+fn link(row: Row, out: &mut Links) -> Result<()> {
+    let [source, target] =
+        row.exactly().context("a row is one link, unless --lists yes is given")?;
+    ensure!(!source.is_empty() && !target.is_empty(), "a page has no name");
+    let is_like_list = |name: &BStr| name.find_byteset(", ").is_some();
+    if is_like_list(source) {
+        out.count(Graph::NamesLikeLists);
+    } else if is_like_list(target) || source.ends_with(b":") {
+        out.count(Graph::RowsLikeLists);
+    }
+    // A header may say that the columns stand the other way round.
+    let first_name = row.header().and_then(|mut names| names.next()).unwrap_or_default();
+    let is_reversed =
+        ["target", "to", "dst"].iter().any(|name| first_name.eq_ignore_ascii_case(name.as_bytes()));
+    let (source, target) = if is_reversed { (target, source) } else { (source, target) };
+    out.emit(source, Some(target));
+    out.emit(target, None::<&BStr>);
+    Ok(())
+}
+
+fn list(row: Row, out: &mut Links) -> Result<()> {
+    let mut names =
+        row.fields().flat_map(|field| field.fields_with(|c| c == ',' || c.is_ascii_whitespace()));
+    let source = names.next().context("a page has no name")?.trim_end_with(|c| c == ':');
+    out.emit(source, None::<&[u8]>);
+    for target in names {
+        out.emit(source, Some(target));
+        out.emit(target, None::<&[u8]>);
+    }
+    Ok(())
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use howdah::prelude::*;
 use nalgebra::DMatrix;
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
-use crate::project::Projection;
+use crate::project::{Matrix, project};
 use crate::vectors::{Layout, Vector};
 
 /// The covariance matrix grows with the square of this, and finding its eigenvectors with the cube.
@@ -127,7 +127,7 @@ impl Job for Measure {
                 for split in splits {
                     all.absorb(split)?;
                 }
-                out.write(&all);
+                out.emit_value(&all);
                 Ok(())
             })
             .save(&self.result)
@@ -157,7 +157,7 @@ impl Mapper<Row<'_>, (), Moments> for Measurer {
     fn cleanup(&mut self, out: &mut Emitter<(), Moments>) -> Result<()> {
         self.measure()?;
         if self.moments.rows > 0.0 {
-            out.write(&self.moments);
+            out.emit_value(&self.moments);
         }
         Ok(())
     }
@@ -186,13 +186,13 @@ pub(crate) struct Transform {
     pca: Pca,
     mean: Array1<f64>,
     /// One axis after another.
-    axes: SideSlice<f64>,
+    axes: SharedSlice<f64>,
 }
 
 impl Job for Transform {
     fn define(&self, flow: &Flow) -> Result<()> {
         let Pca { input, output, components, layout } = &self.pca;
         let axes = ArrayView2::from_shape((*components, self.mean.len()), &self.axes)?;
-        Projection { input, layout: *layout, output }.define(flow, axes.t(), self.mean.as_slice())
+        project(flow, input, *layout, &Matrix::new(axes.t(), |x| x), self.mean.as_slice(), output)
     }
 }

@@ -1,10 +1,12 @@
 //! A large file from the cache, and a mapper with state and a `cleanup`.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use howdah::prelude::*;
-use ndarray::{Array1, Array2, ArrayView2, Axis, NdFloat};
-use ndarray_npy::{ViewNpyError, ViewNpyExt};
+use ndarray::linalg::general_mat_mul;
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray_npy::{ViewElement, ViewNpyExt};
 
 use crate::vectors::{Label, Layout, Vector};
 
@@ -15,7 +17,7 @@ pub(crate) struct Project {
     input: Input,
     /// The directory for the products, between tabs: by label, or else in input order
     output: Output,
-    /// A NumPy file of float64 or float32, with a row for each column of INPUT
+    /// A NumPy file, with a row for each column of INPUT
     #[arg(long, value_name = "FILE.npy")]
     matrix: PathBuf,
     #[command(flatten)]
@@ -25,19 +27,17 @@ pub(crate) struct Project {
 impl Job for Project {
     fn define(&self, flow: &Flow) -> Result<()> {
         let file = flow.cache_file(&self.matrix)?;
-        let projection =
-            Projection { input: &self.input, layout: self.layout, output: &self.output };
-        let name = self.matrix.display();
-        let refusal =
-            || format!("--matrix {name} is not a two-dimensional .npy of float64 or float32");
-        match ArrayView2::<f64>::view_npy(&file) {
-            Err(ViewNpyError::WrongDescriptor(_)) => projection.define(
-                flow,
-                ArrayView2::<f32>::view_npy(&file).with_context(refusal)?,
-                None,
-            ),
-            matrix => projection.define(flow, matrix.with_context(refusal)?, None),
-        }
+        let matrix = Matrix::of_npy(&file, |x: f64| x)
+            .or_else(|_| Matrix::of_npy(&file, |x: f32| x.into()))
+            .or_else(|_| Matrix::of_npy(&file, |x: i64| x as f64))
+            .or_else(|_| Matrix::of_npy(&file, |x: i32| x.into()));
+        let Ok(matrix) = matrix else {
+            bail!(
+                "--matrix {} is not a whole, two-dimensional .npy of float64, float32, int64 or int32",
+                self.matrix.display()
+            );
+        };
+        project(flow, &self.input, self.layout, &matrix, None, &self.output)
     }
 
     fn check(&self, counters: &Counters) -> Result<()> {
@@ -46,27 +46,44 @@ impl Job for Project {
     }
 }
 
-/// The flow of this job, which `pca` ends with too.
-pub(crate) struct Projection<'a> {
-    pub(crate) input: &'a Input,
-    pub(crate) layout: Layout,
-    pub(crate) output: &'a Output,
+/// Multiplies each row of `input`, less any `mean`, by `matrix`. `pca` ends with this too.
+pub(crate) fn project(
+    flow: &Flow,
+    input: &Input,
+    layout: Layout,
+    matrix: &Matrix,
+    mean: Option<&[f64]>,
+    output: &Output,
+) -> Result<()> {
+    ensure!(matrix.rows * matrix.columns > 0, "the matrix is empty");
+    flow.rows(input, layout.table)
+        .map_with(|| Multiplier { matrix, mean, layout, labels: Vec::new(), rows: Vec::new() })
+        .sort()
+        .write_as(output, Format::tsv().keep_quotes())
 }
 
-impl Projection<'_> {
-    /// Multiplies each row, less any `mean`, by `matrix`.
-    pub(crate) fn define<T: NdFloat + Into<f64>>(
-        &self,
-        flow: &Flow,
-        matrix: ArrayView2<T>,
-        mean: Option<&[f64]>,
-    ) -> Result<()> {
-        ensure!(!matrix.is_empty(), "the matrix is empty");
-        let layout = self.layout;
-        flow.rows(self.input, layout.table)
-            .map_with(|| Multiplier { matrix, mean, layout, labels: Vec::new(), rows: Vec::new() })
-            .sort()
-            .write_as(self.output, Format::tsv().keep_quotes())
+/// A matrix that stays where it is mapped, whatever the type of its numbers.
+pub(crate) struct Matrix<'a> {
+    rows: usize,
+    columns: usize,
+    /// Copies some rows out.
+    band: Box<dyn Fn(Range<usize>) -> Array2<f64> + Sync + 'a>,
+}
+
+impl<'a> Matrix<'a> {
+    pub(crate) fn new<T: Copy + Sync>(
+        view: ArrayView2<'a, T>,
+        widen: impl Fn(T) -> f64 + Sync + 'a,
+    ) -> Self {
+        let band = Box::new(move |rows| view.slice(s![rows, ..]).mapv(&widen));
+        Self { rows: view.nrows(), columns: view.ncols(), band }
+    }
+
+    fn of_npy<T: ViewElement + Copy + Sync + 'a>(
+        file: &'a [u8],
+        widen: impl Fn(T) -> f64 + Sync + 'a,
+    ) -> Result<Self> {
+        Ok(Self::new(ArrayView2::view_npy(file)?, widen))
     }
 }
 
@@ -74,11 +91,11 @@ impl Projection<'_> {
 const BATCH_ROWS: usize = 256;
 const BATCH_NUMBERS: usize = 1 << 21;
 
-/// So many rows of the matrix at a time are widened to `f64`.
-const BAND_ROWS: usize = 256;
+/// About so many numbers of the matrix are copied out at a time.
+const BAND_NUMBERS: usize = 1 << 18;
 
-struct Multiplier<'a, T> {
-    matrix: ArrayView2<'a, T>,
+struct Multiplier<'a> {
+    matrix: &'a Matrix<'a>,
     mean: Option<&'a [f64]>,
     layout: Layout,
     /// The rows that wait, one after another, and their labels.
@@ -86,17 +103,19 @@ struct Multiplier<'a, T> {
     labels: Vec<Label>,
 }
 
-impl<T: NdFloat + Into<f64>> Mapper<Row<'_>, Label, Vec<f64>> for Multiplier<'_, T> {
+impl Mapper<Row<'_>, Label, Vec<f64>> for Multiplier<'_> {
     fn map(&mut self, row: Row, out: &mut Emitter<Label, Vec<f64>>) -> Result<()> {
-        let (width, components) = self.matrix.dim();
-        let (label, vector) = self.layout.parse(row, Some(width))?;
+        let Matrix { rows: width, columns: components, .. } = *self.matrix;
+        let (label, vector) = self
+            .layout
+            .parse(row, Some(width))
+            .with_context(|| format!("for a matrix of {width} by {components}"))?;
         match (vector, self.mean) {
             (Vector::Sparse(entries), None) => {
                 self.multiply(out)?;
                 let mut product = Array1::zeros(components);
                 for (index, number) in entries {
-                    let weights = self.matrix.row(index);
-                    product.zip_mut_with(&weights, |sum, &weight| *sum += number * weight.into());
+                    product.scaled_add(number, &(self.matrix.band)(index..index + 1).row(0));
                 }
                 out.emit(label, product.to_vec());
             }
@@ -116,16 +135,17 @@ impl<T: NdFloat + Into<f64>> Mapper<Row<'_>, Label, Vec<f64>> for Multiplier<'_,
     }
 }
 
-impl<T: NdFloat + Into<f64>> Multiplier<'_, T> {
+impl Multiplier<'_> {
     fn multiply(&mut self, out: &mut Emitter<Label, Vec<f64>>) -> Result<()> {
         if self.labels.is_empty() {
             return Ok(());
         }
-        let rows = ArrayView2::from_shape((self.labels.len(), self.matrix.nrows()), &self.rows)?;
-        let mut products = Array2::zeros((rows.nrows(), self.matrix.ncols()));
-        let bands = self.matrix.axis_chunks_iter(Axis(0), BAND_ROWS);
-        for (columns, band) in rows.axis_chunks_iter(Axis(1), BAND_ROWS).zip(bands) {
-            products += &columns.dot(&band.mapv(T::into));
+        let rows = ArrayView2::from_shape((self.labels.len(), self.matrix.rows), &self.rows)?;
+        let mut products = Array2::zeros((rows.nrows(), self.matrix.columns));
+        let height = BAND_NUMBERS.div_ceil(self.matrix.columns);
+        for (columns, start) in rows.axis_chunks_iter(Axis(1), height).zip((0..).step_by(height)) {
+            let band = (self.matrix.band)(start..start + columns.ncols());
+            general_mat_mul(1.0, &columns, &band, 1.0, &mut products);
         }
         for (label, product) in self.labels.drain(..).zip(products.rows()) {
             out.emit(label, product.to_vec());

@@ -25,14 +25,28 @@ impl Layout {
     pub(crate) fn parse(self, row: Row, width: Option<usize>) -> Result<(Label, Vector)> {
         // After a label, one field may hold the whole vector, as in `7<TAB>0.5,1,2`.
         let is_list = |field: &&BStr| {
-            row.len() == 2 && field.find_byteset(", ").is_some() && row.parse::<f64>(1).is_err()
+            let is_decimal_comma = |field: &[u8]| {
+                field.contains(&b',') && field.replace(",", ".").parse::<f64>().is_ok()
+            };
+            row.len() == 2
+                && field.find_byteset(", ").is_some()
+                && row.parse::<f64>(1).is_err()
+                && !row.get(0).is_some_and(|label| is_decimal_comma(label))
         };
         let list = row.get(1).filter(is_list);
         let is_sparse = row.fields().take(2).any(is_entry);
+        // pandas leaves its index without a name.
+        let is_id = |name: &BStr| {
+            ["", "id", "index"].iter().any(|id| name.eq_ignore_ascii_case(id.as_bytes()))
+        };
         let has_label = self.labelled
+            || row.header().and_then(|mut names| names.next()).is_some_and(is_id)
             || list.is_some()
             || if is_sparse { !is_entry(row.field(0)?) } else { row.parse::<f64>(0).is_err() };
         let first = usize::from(has_label);
+        // Some programs end each row with a separator.
+        let end =
+            row.len() - usize::from(row.get(row.len() - 1).is_some_and(|last| last.is_empty()));
         let fields = row.fields().skip(first).map(|field| field.as_bytes());
 
         let vector = match list.map(|list| list.fields_with(|c| c == ',' || c == ' ')) {
@@ -41,17 +55,18 @@ impl Layout {
             None if is_sparse || self.labelled && fields.clone().all(<[u8]>::is_empty) => {
                 sparse(fields)?
             }
-            None => dense((first..row.len()).map(|column| row.parse(column)))?,
+            None => dense((first..end).map(|column| row.parse(column)))?,
         };
         match (&vector, width.unwrap_or(vector.width())) {
             (Vector::Dense(numbers), width) => ensure!(
                 numbers.len() == width,
                 "this row has {} numbers where {width} are needed{}",
                 numbers.len(),
-                if numbers.len() == width + 1 {
-                    "; if the first is a label, add --labelled"
-                } else {
-                    ""
+                match has_label {
+                    true => format!(", after the label `{}`", row.field(0)?),
+                    false if numbers.len() == width + 1 =>
+                        "; if the first is a label, add --labelled".into(),
+                    false => String::new(),
                 }
             ),
             (Vector::Sparse(_), width) => ensure!(

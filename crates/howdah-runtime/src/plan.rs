@@ -118,7 +118,7 @@ pub struct Shuffle {
 }
 
 /// What shrinks the records of a task before they are shuffled.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Combining {
     /// Nothing.
     None,
@@ -140,7 +140,7 @@ pub struct Parts {
 }
 
 /// A place for part files.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Folder {
     /// The index of one of the plan's destinations.
     pub destination: usize,

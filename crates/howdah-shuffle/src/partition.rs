@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 /// A sample has this many keys for each partition, which evens them out to about a tenth.
 const KEYS_PER_PARTITION: usize = 400;
-const MAX_SAMPLE_KEYS: usize = 100_000;
+
+/// But it takes up no more than this. It cannot go by the memory granted, or the parts would.
+const MAX_SAMPLE_BYTES: usize = 3 << 20;
 
 /// A cut needs only enough of a key to tell it from its neighbours.
 const MAX_SAMPLE_KEY_BYTES: usize = 512;
@@ -60,23 +62,27 @@ impl KeyRange {
 pub struct KeySample {
     partitions: usize,
     drawn: Vec<(u64, Vec<u8>)>,
-    /// No higher lot can be in the sample any more.
-    highest_lot: u64,
+    /// The memory that they take up.
+    bytes: usize,
+    /// The lowest lot that has found no room. No higher one can be in the sample either.
+    lot_limit: u64,
 }
 
 impl KeySample {
     /// An empty sample, from which to cut `partitions` ranges.
     pub fn new(partitions: u32) -> Self {
-        Self { partitions: partitions as usize, drawn: Vec::new(), highest_lot: u64::MAX }
+        Self { partitions: partitions as usize, drawn: Vec::new(), bytes: 0, lot_limit: u64::MAX }
     }
 
     /// Offers the record at `place`, a number that no other record has.
     #[inline]
     pub fn offer_record(&mut self, place: u64, key: &[u8]) {
         let lot = scramble(place);
-        if lot <= self.highest_lot {
-            self.drawn.push((lot, key[..key.len().min(MAX_SAMPLE_KEY_BYTES)].to_vec()));
-            if self.drawn.len() >= 2 * self.size() {
+        if lot < self.lot_limit {
+            let key = &key[..key.len().min(MAX_SAMPLE_KEY_BYTES)];
+            self.drawn.push((lot, key.to_vec()));
+            self.bytes += cost(key);
+            if self.drawn.len() > 2 * self.most_keys() || self.bytes > MAX_SAMPLE_BYTES / 4 * 5 {
                 self.trim();
             }
         }
@@ -91,6 +97,7 @@ impl KeySample {
     /// Adds what another task has drawn.
     pub fn absorb(&mut self, other: Self) {
         self.drawn.extend(other.drawn);
+        self.lot_limit = self.lot_limit.min(other.lot_limit);
         self.trim();
     }
 
@@ -107,18 +114,27 @@ impl KeySample {
         (0..self.partitions).map(range).collect()
     }
 
-    fn size(&self) -> usize {
-        (self.partitions * KEYS_PER_PARTITION).min(MAX_SAMPLE_KEYS)
+    fn most_keys(&self) -> usize {
+        self.partitions * KEYS_PER_PARTITION
     }
 
     fn trim(&mut self) {
         self.drawn.sort_unstable();
         self.drawn.dedup();
-        self.drawn.truncate(self.size());
-        if let Some((lot, _)) = self.drawn.get(self.size() - 1) {
-            self.highest_lot = *lot;
-        }
+        let mut bytes = 0;
+        let first_without_room = self.drawn.iter().enumerate().find(|(index, (_, key))| {
+            bytes += cost(key);
+            *index == self.most_keys() || bytes > MAX_SAMPLE_BYTES
+        });
+        self.lot_limit =
+            self.lot_limit.min(first_without_room.map_or(u64::MAX, |(_, (lot, _))| *lot));
+        self.drawn.retain(|(lot, _)| *lot < self.lot_limit);
+        self.bytes = self.drawn.iter().map(|(_, key)| cost(key)).sum();
     }
+}
+
+fn cost(key: &[u8]) -> usize {
+    key.len() + size_of::<(u64, Vec<u8>)>()
 }
 
 /// A fixed shuffle of all 64-bit numbers: the last step of SplitMix64.

@@ -1,11 +1,11 @@
 //! The user's counters: handles, enums, and their sums in the driver.
 
-use std::any::TypeId;
+use std::any::{TypeId, type_name};
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use foldhash::HashMap;
 use howdah_runtime::{Builtin, UserCounters};
 use serde::Serialize;
@@ -99,6 +99,12 @@ impl LocalCounters {
         counter: &E,
         amount: i64,
     ) -> Result<()> {
+        // The outcome is known at compile time.
+        let name = type_name::<E>();
+        ensure!(
+            !name.starts_with('&') && !name.starts_with("alloc::"),
+            "`count` takes a variant of an enum, not a {name}; for text, use `count_named`"
+        );
         self.encoded.clear();
         codec::encode_head(counter, &mut self.encoded)?;
         // A variant with fields has a name for each of their values.

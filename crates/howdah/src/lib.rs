@@ -60,7 +60,7 @@ pub use anyhow::{self, Error, Result};
 pub use bstr;
 pub use bytemuck;
 
-pub use cache::{CachedFile, Dataset, Side, SideMap, SideSlice};
+pub use cache::{CachedFile, Dataset, Shared, SharedMap, SharedSlice};
 pub use codec::{Data, Descending, Emit};
 pub use counters::{Counter, CounterSet, Counters};
 pub use flow::{Flow, Groups, Input, JsonLines, Lines, Output, Pairs, Rows, SideOutput};
@@ -85,8 +85,8 @@ pub mod prelude {
 
     pub use crate::{
         Count, Counters, Dataset, Descending, Driver, Emitter, Flow, Fold, Format, Input, Job,
-        Line, Mapper, Max, Mean, Min, Output, Parse as _, Reducer, Row, Session, Side, SideMap,
-        SideSlice, Sum, Table, Task, TopK, Trial, Values,
+        Line, Mapper, Max, Mean, Min, Output, Parse as _, Reducer, Row, Session, Shared, SharedMap,
+        SharedSlice, Sum, Table, Task, TopK, Trial, Values,
     };
 }
 

@@ -34,7 +34,7 @@ use crate::{Emitter, Settings};
 ///     }
 ///
 ///     fn cleanup(&mut self, out: &mut Emitter<(), BString>) -> Result<()> {
-///         self.line.iter().for_each(|line| out.write(line));
+///         self.line.iter().for_each(|line| out.emit_value(line));
 ///         Ok(())
 ///     }
 /// }

@@ -61,6 +61,7 @@ fn the_exit_status_tells_the_kind_of_mistake() {
         ("wordcount in taken --overwrite", 5, "it holds notes"),
         // Refused before the steps, which would fail otherwise.
         ("pagerank in taken --max-steps 1", 5, "already exists"),
+        ("pagerank in taken --max-steps 1 --overwrite", 5, "it holds notes"),
         ("wordcount in out -D novalue", 1, "-D needs NAME=VALUE"),
         ("wordcount in out --memory 5", 1, "--memory"),
         ("wordcount in out --reducers many", 1, "whole number"),

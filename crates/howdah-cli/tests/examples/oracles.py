@@ -34,7 +34,7 @@ def project():
     random = np.random.default_rng(1)
     large = random.standard_normal((50_000, 1000))
     small = random.standard_normal((700, 3))
-    for matrix in [large, np.asfortranarray(small), small.astype(np.float32)]:
+    for matrix in [large, np.asfortranarray(small), small.astype("f4"), small.astype("i8")]:
         np.save("matrix.npy", matrix)
         rows = random.standard_normal((8, len(matrix)))
         rows[1::2] *= random.random(rows[1::2].shape) < 0.01

@@ -96,8 +96,34 @@ fn sum_reads_a_table_as_a_spreadsheet_saves_it() {
 }
 
 #[test]
+fn the_files_of_one_input_are_read_alike() {
+    let sandbox =
+        Sandbox::with(&[("in/a", "item;sold;\ntea;1,5;\n"), ("in/b", "Sold;Item\n1,250;tea\n")]);
+    assert_eq!(sandbox.output_of("sum in", "").1, "tea\t2.75\n");
+    // The point may set off thousands.
+    sandbox.write("in/c", "tea;1.234\n");
+    sandbox.example("sum in other").failed(1, &["is not a valid Number"]);
+}
+
+#[test]
+fn pagerank_reads_lists_and_reversed_columns() {
+    let sandbox = Sandbox::with(&[("in", "a,b\na,c\nb,c\n")]);
+    let expected = sandbox.output_of("pagerank in", "").1;
+    for (text, options) in [
+        ("a\tb,c\nb\tc\nc\n", "--lists yes"),
+        ("a: b c\nb: c\n", "--lists yes"),
+        ("Target,Source\nb,a\nc,a\nc,b\n", ""),
+    ] {
+        sandbox.write("in", text);
+        assert_eq!(sandbox.output_of("pagerank in", options).1, expected, "{text:?}");
+    }
+}
+
+#[test]
 fn grep_lists_matches_by_count() {
-    let sandbox = Sandbox::with(&[("in", "id=7 id=12\nid=12 x\nid=3 id=12 id=7\n")]);
+    let sandbox = Sandbox::with(&[("in", "id=7 id=12\nid=12 x --files\nid=3 id=12 id=7\n")]);
+    assert_eq!(sandbox.output_of("grep in", "--pattern 'x*'").1, "1\tx\n");
+    assert_eq!(sandbox.output_of("grep in", "--pattern -files -jobs 1").1, "1\t-files\n");
     assert_eq!(
         sandbox.output_of("grep in", r"--pattern 'id=\d+'").1,
         "3\tid=12\n2\tid=7\n1\tid=3\n"
@@ -149,6 +175,7 @@ fn project_takes_dense_sparse_and_labelled_rows() {
         ("0:1 1:2 2:3\n2:4\n", "", ["", ""]),
         ("8\t2:4\n7\t1,2,3\n", "", ["7\t", "8\t"]),
         ("7 0:1 1:2 2:3\n8 2:4\n", "", ["7\t", "8\t"]),
+        (",x,y,z\n7,1,2,3,\n8,0,0,4,\n", "", ["7\t", "8\t"]),
         ("7,1,2,3\n8,0,0,4\n", "--labelled", ["7\t", "8\t"]),
     ] {
         sandbox.write("in", text);
@@ -192,11 +219,14 @@ fn bad_input_is_named_and_leaves_no_output() {
         ("grep --pattern a --group 1", "", &["has no group 1"]),
         ("join --with examples/join/orders.csv", "\n", &["in has no rows"]),
         ("pagerank", "a,b,1\n", &["2 fields are needed"]),
+        ("pagerank", "a\tb,c\nb\ta\n", &["add --lists yes"]),
+        ("sum", "a\t12x\nb\t1\n", &["`12x` is not", "line 1"]),
+        ("pca", "1,5\t2,5\n3,1\t4,7\n", &["is not a valid f64"]),
         ("pagerank --max-steps 2", "a,b\n", &["not settled after 2 steps"]),
         (project, "1,2,3\n1,2,3,4\n", &["4 numbers where 3 are needed", "--labelled", "line 2"]),
         (project, "1:1 3:1\n", &["index 3 is past the last of 3 columns"]),
         (project, "1,2,3\n1,nan,3\n", &["holds NaN", "line 2"]),
-        ("project --matrix in", "1,2\n", &["--matrix in is not a two-dimensional .npy"]),
+        ("project --matrix in", "1,2\n", &["--matrix in is not a whole, two-dimensional .npy"]),
         ("pca", "1,2\n", &["fewer than two rows"]),
         ("pca", "1,2\n3,4\n5\n", &["1 numbers where 2 are needed", "line 3"]),
         ("pca", "0:1\n99999:1\n", &["limit of 4096 columns"]),

@@ -1,6 +1,6 @@
 //! Works out a file's separator and quoting from its first rows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
@@ -12,6 +12,9 @@ use crate::text::{Delimiter, Record, TextReader};
 const SAMPLE_LINES: usize = 200;
 const LEAST_SAMPLE_LINES: usize = 8;
 const SAMPLE_BYTES: usize = 256 << 10;
+
+/// It goes on up to this size while a quote seems to be open.
+const MAX_SAMPLE_BYTES: usize = 4 << 20;
 
 /// What the user has said of a table. The rest is detected.
 #[derive(Clone, Copy, Default)]
@@ -36,6 +39,8 @@ pub(super) struct SampleRow {
 struct Reading {
     dialect: Dialect,
     rows: Vec<SampleRow>,
+    /// The usual number of fields, less any that end every row empty. The rows lack those too.
+    width: usize,
     has_stray_quote: bool,
 }
 
@@ -51,26 +56,60 @@ pub fn detect(file: &InputFile, given: Given) -> Result<Dialect> {
             None => read(true),
         }
     };
-    let Reading { mut dialect, rows, .. } = match given.separator {
+    let Reading { mut dialect, rows, width, .. } = match given.separator {
         Some(separator) => read(separator),
         None => choose_separator([b'\t', b';', b',', b'|', BLANKS].map(read).into())?,
     };
-    dialect.has_decimal_comma = dialect.separator == b';' && has_decimal_comma(&rows);
-    preamble::find(&rows, given.has_header, &mut dialect);
+    if dialect.separator == b';' {
+        let numbers =
+            || rows.iter().flat_map(|row| &row.fields).filter(|field| preamble::is_number(field));
+        dialect.has_point = numbers().any(|number| number.contains(&b'.'));
+        dialect.has_decimal_comma =
+            !dialect.has_point && numbers().any(|number| has_decimal_comma(number));
+    }
+    preamble::find(&rows, width, given.has_header, &mut dialect);
     Ok(dialect)
+}
+
+/// Makes the files of one input agree: on the decimal mark, and on the order of named columns.
+pub fn reconcile(dialects: &mut [Dialect]) {
+    let has_decimal_comma = dialects.iter().any(|dialect| dialect.has_decimal_comma)
+        && !dialects.iter().any(|dialect| dialect.has_point);
+    let first = dialects.iter().find_map(|dialect| dialect.header.clone()).unwrap_or_default();
+    for dialect in dialects {
+        dialect.has_decimal_comma = has_decimal_comma && dialect.separator == b';';
+        let is_same = |a: &Vec<u8>, b: &Vec<u8>| a.eq_ignore_ascii_case(b);
+        let is_other = |own: &&mut Vec<Vec<u8>>| {
+            own.len() == first.len() && !own.iter().zip(&first).all(|(a, b)| is_same(a, b))
+        };
+        let Some(own) = dialect.header.as_mut().filter(is_other) else { continue };
+        let order: Vec<usize> = first
+            .iter()
+            .filter_map(|name| own.iter().position(|other| is_same(name, other)))
+            .collect();
+        if order.iter().collect::<BTreeSet<_>>().len() == own.len() {
+            *own = order.iter().map(|&at| own[at].clone()).collect();
+            dialect.order = Some(order);
+        }
+    }
 }
 
 /// The first lines, each after its offset.
 fn sample(file: &InputFile) -> Result<Vec<(u64, Vec<u8>)>> {
     let mut reader = TextReader::whole(file, &Delimiter::LineEnd)?;
-    let (mut lines, mut bytes) = (Vec::new(), 0);
-    while lines.len() < SAMPLE_LINES
-        && (lines.len() < LEAST_SAMPLE_LINES || bytes < SAMPLE_BYTES)
-        && let Some(block) = reader.next_block()?
-    {
-        bytes += block.bytes().len();
-        let own = |line: Record<'_>| (line.offset, line.bytes().to_vec());
-        lines.extend(block.records(&mut Vec::new()).take(SAMPLE_LINES - lines.len()).map(own));
+    let (mut lines, mut places, mut bytes, mut quotes) = (Vec::new(), Vec::new(), 0, 0);
+    while let Some(block) = reader.next_block()? {
+        for line in block.records(&mut places) {
+            lines.push((line.offset, line.bytes().to_vec()));
+            // Each line is taken to cost this much more, so that a run of empty ones ends too.
+            bytes += line.bytes().len() + size_of::<Vec<u8>>();
+            quotes += memchr::memchr_iter(b'"', line.bytes()).count();
+            let is_enough = lines.len() >= SAMPLE_LINES
+                || lines.len() >= LEAST_SAMPLE_LINES && bytes >= SAMPLE_BYTES;
+            if is_enough && (quotes % 2 == 0 || bytes >= MAX_SAMPLE_BYTES) {
+                return Ok(lines);
+            }
+        }
     }
     Ok(lines)
 }
@@ -78,8 +117,7 @@ fn sample(file: &InputFile) -> Result<Vec<(u64, Vec<u8>)>> {
 impl Reading {
     fn new(sample: &[(u64, Vec<u8>)], separator: u8, is_quoted: bool, given: Given) -> Self {
         let trims = given.separator.is_none();
-        let mut dialect =
-            Dialect { separator, is_quoted, trims, width: usize::MAX, ..Dialect::default() };
+        let mut dialect = Dialect { separator, is_quoted, trims, ..Dialect::default() };
         let mut parser = RowParser::new(&dialect);
         let (mut rows, mut has_stray_quote) = (Vec::<SampleRow>::new(), false);
         for (offset, line) in sample {
@@ -97,14 +135,15 @@ impl Reading {
             };
             rows.push(SampleRow { fields, last_line: *offset, has_blank_below: false });
         }
-        dialect.width = usual_width(&rows, trims);
+        dialect.width = usual_width(&rows);
+        let filled = |row: &SampleRow| row.fields.iter().rposition(|field| !field.is_empty());
+        let widest = rows.iter().filter_map(filled).max().map_or(0, |last| last + 1);
+        let width = dialect.width.min(widest.max(2));
         dialect.doubts_quotes = separator == b'\t' && !is_quoted && given.is_quoted.is_none();
         for row in &mut rows {
-            while row.fields.len() > dialect.width
-                && row.fields.pop_if(|last| last.is_empty()).is_some()
-            {}
+            while row.fields.len() > width && row.fields.pop_if(|last| last.is_empty()).is_some() {}
         }
-        Self { dialect, rows, has_stray_quote }
+        Self { dialect, rows, width, has_stray_quote }
     }
 
     /// The share of the rows that pass `test`.
@@ -114,7 +153,7 @@ impl Reading {
     }
 
     fn regularity(&self) -> f64 {
-        self.share(|fields| fields.len() == self.dialect.width)
+        self.share(|fields| fields.len() == self.width)
     }
 
     fn share_of_numbers(&self) -> f64 {
@@ -123,18 +162,15 @@ impl Reading {
     }
 }
 
-/// The most frequent number of fields. If it `trims`, columns that end every row empty do not count.
-fn usual_width(rows: &[SampleRow], trims: bool) -> usize {
+/// The most frequent number of fields.
+fn usual_width(rows: &[SampleRow]) -> usize {
     let mut counts = BTreeMap::new();
     for (index, row) in rows.iter().enumerate() {
         // A tie goes to the later row, since titles come first.
         let (count, latest) = counts.entry(row.fields.len()).or_insert((0, 0));
         (*count, *latest) = (*count + 1, index);
     }
-    let width = counts.into_iter().max_by_key(|&(_, votes)| votes).map_or(1, |(width, _)| width);
-    let filled = |row: &SampleRow| row.fields.iter().rposition(|field| !field.is_empty());
-    let widest = rows.iter().filter_map(filled).max().map_or(0, |last| last + 1);
-    if trims { width.min(widest.max(2)) } else { width }
+    counts.into_iter().max_by_key(|&(_, votes)| votes).map_or(1, |(width, _)| width)
 }
 
 /// Hadoop writes quotes between tabs as plain text, so it takes evidence to read them otherwise.
@@ -157,7 +193,11 @@ fn choose_separator(mut readings: Vec<Reading>) -> Result<Reading> {
     let enough = readings[..4].iter().map(cuts).fold(0.0, f64::max).min(0.5);
     let blanks_cut_more = cuts(&readings[4]) > 0.5 && enough < 0.25 || enough == 0.0;
     if blanks_cut_more {
-        return Ok(readings.swap_remove(if cuts(&readings[4]) > 0.0 { 4 } else { 0 }));
+        // A few blanks in a column of text are part of it.
+        let has_digit = |field: &Vec<u8>| field.iter().any(u8::is_ascii_digit);
+        let is_sparse = readings[4].share(|fields| fields.iter().all(has_digit)) > 0.5;
+        let has_columns = cuts(&readings[4]) > if is_sparse { 0.0 } else { 0.5 };
+        return Ok(readings.swap_remove(if has_columns { 4 } else { 0 }));
     }
     readings.retain(|reading| reading.dialect.separator != BLANKS && cuts(reading) >= enough);
     if readings[0].dialect.separator != b'\t' {
@@ -174,15 +214,10 @@ fn choose_separator(mut readings: Vec<Reading>) -> Result<Reading> {
     Ok(readings.swap_remove(0))
 }
 
-/// Whether no number has a point, and some comma cannot be one that sets off thousands.
-fn has_decimal_comma(rows: &[SampleRow]) -> bool {
-    let numbers =
-        || rows.iter().flat_map(|row| &row.fields).filter(|field| preamble::is_number(field));
-    let is_decimal = |number: &Vec<u8>| {
-        let digits = number.strip_prefix(b"-").unwrap_or(number);
-        digits.iter().position(|&byte| byte == b',').is_some_and(|comma| {
-            digits.len() - comma != 4 || !(1..=3).contains(&comma) || digits[0] == b'0'
-        })
-    };
-    numbers().any(is_decimal) && !numbers().any(|number| number.contains(&b'.'))
+/// Whether `number` has a comma that cannot be one that sets off thousands.
+fn has_decimal_comma(number: &[u8]) -> bool {
+    let digits = number.strip_prefix(b"-").unwrap_or(number);
+    digits.iter().position(|&byte| byte == b',').is_some_and(|comma| {
+        digits.len() - comma != 4 || !(1..=3).contains(&comma) || digits[0] == b'0'
+    })
 }

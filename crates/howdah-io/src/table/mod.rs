@@ -10,7 +10,7 @@ mod rows;
 
 use serde::{Deserialize, Serialize};
 
-pub use detect::{Given, detect};
+pub use detect::{Given, detect, reconcile};
 pub use preamble::is_number;
 pub use quotes::{QuoteSurvey, align_to_rows};
 pub use rows::{Fields, RowParser};
@@ -31,8 +31,12 @@ pub struct Dialect {
     trims: bool,
     /// Whether numbers have a comma for their decimal point.
     pub has_decimal_comma: bool,
-    /// The usual number of fields. Empty fields beyond it are dropped.
+    /// Whether any number has a point.
+    has_point: bool,
+    /// The usual number of fields.
     width: usize,
+    /// Where each column of the header stands in this file, if that is another place.
+    order: Option<Vec<usize>>,
     /// The names of the columns, if there is a header.
     pub header: Option<Vec<Vec<u8>>>,
     /// The rows of text above the table.

@@ -7,20 +7,24 @@ use super::detect::SampleRow;
 const MAX_TITLE_ROWS: usize = 10;
 
 /// What a table's first column is often called. Where all is text, nothing else gives a header away.
-const USUAL_NAMES: [&str; 14] = [
-    "code", "from", "id", "key", "label", "name", "node", "node1", "page", "source", "src", "url",
-    "user", "word",
+const USUAL_NAMES: [&str; 15] = [
+    "code", "from", "id", "key", "label", "name", "node", "node1", "page", "source", "src",
+    "target", "url", "user", "word",
 ];
 
 /// How people write that a number is missing.
 const MISSING: [&str; 10] = ["", "-", "?", "#n/a", "inf", "n/a", "na", "nan", "none", "null"];
 
-/// Sets the header and the title of `dialect`, whose separator and width are known.
-pub(super) fn find(rows: &[SampleRow], has_header: Option<bool>, dialect: &mut Dialect) {
+/// Sets the header and the title of `dialect`, whose rows usually have `width` fields.
+pub(super) fn find(
+    rows: &[SampleRow],
+    width: usize,
+    has_header: Option<bool>,
+    dialect: &mut Dialect,
+) {
     if has_header == Some(false) {
         return;
     }
-    let width = dialect.width;
     let comments = (0..rows.len()).take_while(|&at| is_comment(&rows[at..], width)).count();
     let is_title = |row: &&SampleRow| {
         let filled = row.fields.iter().filter(|field| !field.is_empty()).count();
@@ -43,7 +47,7 @@ pub(super) fn find(rows: &[SampleRow], has_header: Option<bool>, dialect: &mut D
     let is_set_off = titles > comments
         && titles < rows.len()
         && rows[titles - 1].has_blank_below
-        && rows[comments..titles].iter().all(|row| !self::is_complete(row, width))
+        && rows[comments..titles].iter().all(|row| row.fields.len() < width)
         && rows[titles..].iter().all(|row| row.fields.len() == width);
     dialect.title_rows = header.unwrap_or(if is_set_off { titles } else { comments });
     dialect.header = header.map(|at| rows[at].fields.clone());
@@ -57,7 +61,7 @@ pub fn is_number(field: &[u8]) -> bool {
     has_digit(field) && text.parse::<f64>().is_ok()
 }
 
-/// Whether the first of `rows` starts with `#`, and could not be a row like the others.
+/// Whether the first of `rows` starts with `#` and could not be a row like the others.
 fn is_comment(rows: &[SampleRow], width: usize) -> bool {
     let fields = &rows[0].fields;
     let lacks_number = |column: usize| {
@@ -67,8 +71,12 @@ fn is_comment(rows: &[SampleRow], width: usize) -> bool {
                 .and_then(|row| row.fields.get(column))
                 .is_some_and(|last| is_number(last))
     };
-    fields[0].starts_with(b"#")
-        && (fields.len() != width || fields[0].starts_with(b"# ") || (1..width).any(lacks_number))
+    // Excel reads such a line as the name of the separator.
+    fields[0].starts_with(b"sep=") && fields.concat().len() <= 5
+        || fields[0].starts_with(b"#")
+            && (fields.len() != width
+                || fields[0].starts_with(b"# ")
+                || (1..width).any(lacks_number))
 }
 
 /// Whether `row` could name every column. pandas leaves its index column without a name.
@@ -97,7 +105,9 @@ fn is_header(rows: &[SampleRow]) -> bool {
         return numbered.len() < names.len()
             || columns.all(|column| all(column, 2, |value| value.contains(&b'.')));
     }
-    if names.iter().any(|name| is_number(name)) {
+    let recurs =
+        |row: &SampleRow| row.fields.iter().any(|field| !field.is_empty() && names.contains(field));
+    if names.iter().any(|name| resembles_number(name)) || body().any(recurs) {
         return false;
     }
     let tops_numbers =
@@ -106,8 +116,18 @@ fn is_header(rows: &[SampleRow]) -> bool {
         || names[0].to_ascii_lowercase().ends_with(b"_id")
         || !names.iter().any(|name| has_digit(name))
             && columns.clone().any(|column| all(column, 3, has_digit));
-    let recurs = |row: &SampleRow| row.fields.iter().any(|field| names.contains(field));
-    columns.any(tops_numbers) || is_unlike_the_rest && !body().any(recurs)
+    columns.any(tops_numbers) || is_unlike_the_rest
+}
+
+/// Whether `field` is more likely a number, sound or not, than a name: `12x`, `$5`, `ca. 1.5`, `#REF!`.
+fn resembles_number(field: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(field.trim_ascii());
+    let has_fraction =
+        field.array_windows().any(|bytes| matches!(bytes, [b'0'..=b'9', b'.', b'0'..=b'9']));
+    has_fraction
+        || text.contains(char::is_numeric)
+            && !text.starts_with(|first: char| first.is_alphabetic() || first == '_')
+        || text.starts_with('#') && text.ends_with(['!', '?'])
 }
 
 fn has_digit(field: &[u8]) -> bool {

@@ -33,6 +33,13 @@ impl<'a> Fields<'a> {
         self.places.iter().map(|place| &self.text[place.clone()])
     }
 
+    /// Whether the row is `names`, but for empty fields at its end.
+    #[inline]
+    pub fn spell(self, names: &[Vec<u8>]) -> bool {
+        self.iter().take(names.len()).eq(names)
+            && self.iter().skip(names.len()).all(<[u8]>::is_empty)
+    }
+
     /// Whether the row has nothing but separators and white space.
     #[inline]
     pub fn is_blank(self) -> bool {
@@ -85,9 +92,12 @@ impl<'a> RowParser<'a> {
             self.split(line);
             line.bytes()
         };
-        while self.places.len() > dialect.width
-            && self.places.pop_if(|last| last.start == last.end).is_some()
-        {}
+        if let Some(order) = &dialect.order {
+            let (own, count) = (self.places.len(), order.len());
+            ensure!(own >= count, "this row has {own} fields, but its header has {count}");
+            let reordered: Vec<_> = order.iter().map(|&at| self.places[at].clone()).collect();
+            self.places.splice(..count, reordered);
+        }
         let fields = Fields { text, places: &self.places };
         if dialect.doubts_quotes && self.places.len() != dialect.width {
             ensure!(

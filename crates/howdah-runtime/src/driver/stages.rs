@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use howdah_io::Location;
+use howdah_io::split::Split;
 use howdah_shuffle::partition::{KeyRange, KeySample};
 
 use super::Setup;
@@ -107,6 +108,15 @@ impl<P> StageRunner<'_, P> {
         Ok(finished)
     }
 
+    /// A line for a message that says what `unit` of `stage` reads, if that is a split.
+    fn describe_input(&self, stage: usize, unit: Option<usize>) -> String {
+        let (Source::Text(text), Some(unit)) = (&self.plan.stages[stage].source, unit) else {
+            return String::new();
+        };
+        let Split { file, start, length, .. } = text.splits[unit];
+        format!("\n  input: {}, bytes {start} to {}", text.files[file].location, start + length)
+    }
+
     /// Keeps the machine busy until every task has a report, or one has failed.
     fn run_tasks(
         &mut self,
@@ -121,6 +131,7 @@ impl<P> StageRunner<'_, P> {
         let mut waiting: Vec<usize> = (0..tasks.len()).rev().collect();
         waiting.sort_by_key(|&task| tasks[task].weight);
         let mut reports: Vec<Report> = tasks.iter().map(|_| Report::default()).collect();
+        let mut sample = None;
         for _ in tasks {
             while shares.may_start(self.engine.running(), waiting.len())
                 && let Some(task) = waiting.pop()
@@ -156,7 +167,10 @@ impl<P> StageRunner<'_, P> {
             let outcome: Outcome = if status.success() && attempt.outcome().exists() {
                 work_dir::load(&attempt.outcome())?
             } else if attempt.started().exists() || !status.success() {
-                Err(TaskFailed(format!("the process of task {name} died ({status})")))
+                let begun = attempt.started().metadata().map_or(0, |file| file.len() as usize);
+                let input =
+                    self.describe_input(stage, tasks[task].units.clone().take(begun).next_back());
+                Err(TaskFailed(format!("the process of task {name} died ({status}){input}")))
             } else {
                 Err(TaskFailed(format!(
                     "this program did not run task {name} when it was started for that; \
@@ -164,6 +178,14 @@ impl<P> StageRunner<'_, P> {
                 )))
             };
             reports[task] = outcome?;
+            // One sample is kept for the stage, not one for each task.
+            if let Some(mut drawn) = reports[task].sample.take() {
+                sample.take().into_iter().for_each(|earlier| drawn.absorb(earlier));
+                sample = Some(drawn);
+            }
+        }
+        if let Some(first) = reports.first_mut() {
+            first.sample = sample;
         }
         Ok(reports)
     }

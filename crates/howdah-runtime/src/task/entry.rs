@@ -54,7 +54,7 @@ fn attempt<P: Code>(
     name: &str,
     run: impl FnOnce(&Task<P>) -> Result<()>,
 ) -> Result<()> {
-    process::die_with_driver();
+    process::die_with_driver()?;
     // What user code prints must not mix with what the driver does.
     rustix::stdio::dup2_stdout(std::io::stderr())?;
     let work = WorkDir(Location::new(work)?);

@@ -1,6 +1,8 @@
 //! A task's dealings with its own process.
 
+use std::fs::File;
 use std::io;
+use std::os::fd::AsFd;
 
 use rustix::process::{self, Resource, Signal, WaitOptions, getpid, kill_process_group};
 
@@ -10,12 +12,15 @@ use crate::{Builtin, Counters, Source};
 const OTHER_OPEN_FILES: u64 = 64;
 
 /// Ends this process and its scripts as soon as the driver is gone, however it died.
-pub(super) fn die_with_driver() {
-    std::thread::spawn(|| {
-        // The driver holds the other end of stdin, and never writes to it.
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+pub(super) fn die_with_driver() -> io::Result<()> {
+    // The driver holds the other end of stdin, and never writes to it. User code must not wait there.
+    let mut lifeline = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    std::thread::spawn(move || {
+        let _ = io::copy(&mut lifeline, &mut io::sink());
         let _ = kill_process_group(getpid(), Signal::KILL);
     });
+    Ok(())
 }
 
 /// Makes this process the parent of whatever its scripts leave running.

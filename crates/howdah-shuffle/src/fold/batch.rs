@@ -5,8 +5,8 @@ use anyhow::Result;
 /// Enough to hide the wait for memory, and few enough to stay in the first cache.
 pub(super) const BATCH_RECORDS: usize = 256;
 
-/// A batch of long keys is full sooner.
-const BATCH_KEY_BYTES: usize = 64 << 10;
+/// A batch of long keys or of large values is full sooner.
+const BATCH_BYTES: usize = 64 << 10;
 
 const INLINE_BYTES: usize = 16;
 
@@ -74,11 +74,12 @@ fn piece_offsets(length: usize) -> [usize; 4] {
 pub struct FoldBatch<V> {
     pub(super) records: Vec<(Key, V)>,
     pub(super) long_keys: Vec<u8>,
+    most_records: usize,
 }
 
 impl<V> Default for FoldBatch<V> {
     fn default() -> Self {
-        Self { records: Vec::new(), long_keys: Vec::new() }
+        Self { records: Vec::new(), long_keys: Vec::new(), most_records: BATCH_RECORDS }
     }
 }
 
@@ -89,12 +90,23 @@ impl<V> FoldBatch<V> {
     pub fn push(&mut self, key: &[u8], value: V) -> bool {
         if key.len() <= INLINE_BYTES {
             self.records.push((Key::short(key), value));
-            return self.records.len() >= BATCH_RECORDS;
+            return self.records.len() >= self.most_records;
         }
         let place = Key { words: [0, self.long_keys.len() as u64], length: key.len() };
         self.long_keys.extend_from_slice(key);
         self.records.push((place, value));
-        self.records.len() >= BATCH_RECORDS || self.long_keys.len() >= BATCH_KEY_BYTES
+        self.records.len() >= self.most_records || self.long_keys.len() >= BATCH_BYTES
+    }
+
+    /// Whether it holds no record.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty()
+    }
+
+    /// Says about how many bytes each of the next values owns.
+    pub fn expect_values_of(&mut self, bytes: usize) {
+        self.most_records = (BATCH_BYTES / bytes.max(1)).min(BATCH_RECORDS);
     }
 
     pub(super) fn len(&self) -> usize {

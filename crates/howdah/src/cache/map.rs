@@ -27,13 +27,13 @@ const WORD: usize = size_of::<u64>();
 /// All tasks of a machine share one copy, and a lookup decodes only the values that it returns.
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
-pub struct SideMap<K, V> {
+pub struct SharedMap<K, V> {
     file: Held,
     values: Form,
     types: PhantomData<fn() -> (K, V)>,
 }
 
-impl<K: Data, V: Data> SideMap<K, V> {
+impl<K: Data, V: Data> SharedMap<K, V> {
     /// The first value of `key`, which may be given in any way that it could be [emitted](Emit).
     pub fn get(&self, key: impl Emit<Owned = K>) -> Option<V> {
         self.find(&key, |values| values.next().map(|value| self.decode(value)))
@@ -57,7 +57,7 @@ impl<K: Data, V: Data> SideMap<K, V> {
         let (mut lengths, mut bytes) = (Vec::new(), Vec::new());
         for pair in pairs {
             let (key, value) = pair?;
-            Form::Compact.encode(&key, &mut bytes)?;
+            Form::Key.encode(&key, &mut bytes)?;
             let key_length = bytes.len();
             values.encode(&value, &mut bytes)?;
             ensure!(
@@ -96,9 +96,7 @@ impl<K: Data, V: Data> SideMap<K, V> {
     ) -> T {
         let mut encoded = Vec::new();
         let key = key.as_compact().unwrap_or_else(|| {
-            Form::Compact
-                .encode(&key.view(), &mut encoded)
-                .unwrap_or_else(|error| panic!("{error:#}"));
+            Form::Key.encode(&key.view(), &mut encoded).unwrap_or_else(|error| panic!("{error:#}"));
             &encoded
         });
         let bytes = self.file.bytes();
@@ -121,7 +119,7 @@ impl<K: Data, V: Data> SideMap<K, V> {
     }
 }
 
-impl<K, V> Clone for SideMap<K, V> {
+impl<K, V> Clone for SharedMap<K, V> {
     fn clone(&self) -> Self {
         Self { file: self.file.clone(), ..*self }
     }

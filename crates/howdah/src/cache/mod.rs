@@ -12,20 +12,20 @@ use serde::{Deserialize, Serialize};
 
 pub use dataset::Dataset;
 pub use file::CachedFile;
-pub use map::SideMap;
-pub use values::{Side, SideSlice};
+pub use map::SharedMap;
+pub use values::{Shared, SharedSlice};
 
 /// A file or directory in the session's scratch. It goes with the driver's last handle to it.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Held {
-    location: Location,
+    pub(crate) location: Location,
     #[serde(skip)]
-    shared: Arc<Shared>,
+    common: Arc<Common>,
 }
 
 /// What the clones of a handle in one process have in common.
 #[derive(Default)]
-struct Shared {
+struct Common {
     mapped: OnceLock<CachedFile>,
     /// Set only in the driver.
     owned: Option<Location>,
@@ -33,14 +33,14 @@ struct Shared {
 
 impl Held {
     pub(crate) fn new(location: Location) -> Self {
-        let shared = Shared { mapped: OnceLock::new(), owned: Some(location.clone()) };
-        Self { location, shared: Arc::new(shared) }
+        let common = Common { mapped: OnceLock::new(), owned: Some(location.clone()) };
+        Self { location, common: Arc::new(common) }
     }
 
     /// The file's bytes. It panics if the session that made them has ended.
     #[inline]
     fn bytes(&self) -> &[u8] {
-        self.shared.mapped.get_or_init(|| {
+        self.common.mapped.get_or_init(|| {
             CachedFile::open(self.location.to_path_buf()).unwrap_or_else(|error| {
                 panic!("a shared value has outlived its session: {error:#}")
             })
@@ -48,7 +48,7 @@ impl Held {
     }
 }
 
-impl Drop for Shared {
+impl Drop for Common {
     fn drop(&mut self) {
         // Whatever stays goes with the session.
         if let Some(path) = &self.owned {

@@ -15,16 +15,16 @@ use crate::codec::Form;
 /// It dereferences to a `[T]` that all tasks of a machine share.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(bound = "")]
-pub struct SideSlice<T>(Held, PhantomData<T>);
+pub struct SharedSlice<T>(Held, PhantomData<T>);
 
-impl<T: Pod> SideSlice<T> {
+impl<T: Pod> SharedSlice<T> {
     pub(crate) fn create(file: Held, items: &[T]) -> Result<Self> {
         fs_err::write(&*file.location, bytemuck::cast_slice::<T, u8>(items))?;
         Ok(Self(file, PhantomData))
     }
 }
 
-impl<T: Pod> Deref for SideSlice<T> {
+impl<T: Pod> Deref for SharedSlice<T> {
     type Target = [T];
 
     #[inline]
@@ -36,16 +36,16 @@ impl<T: Pod> Deref for SideSlice<T> {
 /// Any value in the cache, from [`Session::share`](crate::Session::share). It dereferences to `T`.
 ///
 /// It is shipped once, but each task's process builds its own `T` when it first uses it.
-/// [`SideSlice`] and [`SideMap`](crate::SideMap) need no such copy.
+/// [`SharedSlice`] and [`SharedMap`](crate::SharedMap) need no such copy.
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
-pub struct Side<T> {
+pub struct Shared<T> {
     file: Held,
     #[serde(skip)]
     value: Arc<OnceLock<T>>,
 }
 
-impl<T: Data> Side<T> {
+impl<T: Data> Shared<T> {
     pub(crate) fn create(file: Held, value: &T) -> Result<Self> {
         let mut bytes = Vec::new();
         Form::of::<T>().encode(value, &mut bytes)?;
@@ -54,13 +54,13 @@ impl<T: Data> Side<T> {
     }
 }
 
-impl<T> Clone for Side<T> {
+impl<T> Clone for Shared<T> {
     fn clone(&self) -> Self {
         Self { file: self.file.clone(), value: self.value.clone() }
     }
 }
 
-impl<T: Data> Deref for Side<T> {
+impl<T: Data> Deref for Shared<T> {
     type Target = T;
 
     #[inline]

@@ -14,7 +14,7 @@ pub(super) struct Decoder<'de> {
     mask: u8,
     /// Whether a string read now would be all that there is, and so have no end.
     is_alone: bool,
-    /// Whether any number stands for some variant, so that noise reaches them all.
+    /// Whether it reads noise of bytes below 128, and must make some value of any of them.
     is_lenient: bool,
 }
 
@@ -64,7 +64,10 @@ impl<'de> Decoder<'de> {
 
     #[inline(always)]
     fn signed<T: TryFrom<i128>>(&mut self) -> Result<T, Error> {
-        let number = integers::take_signed(&mut self.bytes, self.mask);
+        let number = match self.is_lenient {
+            true => Some(self.unsigned()?),
+            false => integers::take_signed(&mut self.bytes, self.mask),
+        };
         number.and_then(|number| number.try_into().ok()).ok_or(Error::Mismatch)
     }
 
@@ -74,8 +77,8 @@ impl<'de> Decoder<'de> {
             return Ok(std::mem::take(&mut self.bytes).into());
         }
         if self.is_lenient {
-            // Noise makes no text, and a type that refused it would hide the fields after it.
-            return Ok(Cow::Borrowed(if self.flag()? { b"1" } else { b"" }));
+            // Noise makes no text. This is also a number, for the types that are stored as one.
+            return self.flag().map(|_| Cow::Borrowed(&b"1"[..]));
         }
         key::take_bytes(&mut self.bytes, self.mask).ok_or(Error::Mismatch)
     }
@@ -167,7 +170,7 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
         name: &str,
         visitor: V,
     ) -> Result<V::Value, Error> {
-        let flips = if name == DESCENDING { 0xff } else { 0 };
+        let flips = if name == DESCENDING && !self.is_lenient { 0xff } else { 0 };
         self.mask ^= flips;
         let value = visitor.visit_newtype_struct(self.enter());
         self.mask ^= flips;

@@ -36,6 +36,7 @@ impl<T: Ord> Ord for Descending<T> {
 /// | a number, `bool`, `char`, `()`, `String`, `BString`, `Vec<T>` | itself |
 /// | `&str` | `String` |
 /// | `&BStr`, `&[u8]`, [`Line`](crate::Line) | `BString` |
+/// | a slice of other numbers | a `Vec` of them |
 /// | `&T`, for any `T: Serialize + Clone` | `T` |
 /// | a tuple, `Option` or [`Descending`] of these | the same, of what they arrive as |
 #[diagnostic::on_unimplemented(
@@ -110,6 +111,24 @@ as_string! {
     &[u8] => BString, BStr::new;
     crate::Line<'_> => BString, BStr::new;
 }
+
+macro_rules! as_list {
+    ($($item:ty),*) => {$(
+        impl Emit for &[$item] {
+            type Owned = Vec<$item>;
+
+            fn view(&self) -> impl Serialize {
+                self
+            }
+
+            fn into_owned(self) -> Vec<$item> {
+                self.to_vec()
+            }
+        }
+    )*};
+}
+
+as_list!(u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64);
 
 impl<T: Serialize + Clone> Emit for &T {
     type Owned = T;

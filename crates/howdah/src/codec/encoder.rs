@@ -8,27 +8,38 @@ use serde::ser::{self, Serialize};
 use super::emit::DESCENDING;
 use super::{Error, integers};
 
-/// How the name of a `std::cmp::Reverse` begins.
-pub(super) const REVERSE: &str = "core::cmp::Reverse<";
+/// Refuses the types that would sort or group wrongly in silence, by their `name`.
+#[inline(always)]
+pub(super) fn ensure_orderly(name: &str) -> Result<(), Error> {
+    match name.strip_prefix('&').unwrap_or(name) {
+        name if name.starts_with("core::cmp::Reverse") => Err(Error::Reverse),
+        name if name.starts_with("std::collections::hash::") => Err(Error::Hashed),
+        _ => Ok(()),
+    }
+}
 
 pub(super) struct Encoder<'a> {
     out: &'a mut Vec<u8>,
     /// Whether a string written now would be all that there is, and so need no end.
     is_alone: bool,
+    /// Whether the bytes will be compared.
+    is_key: bool,
+    /// How many lists and maps have been written.
+    pub(super) collections: usize,
 }
 
 impl<'a> Encoder<'a> {
     #[inline(always)]
-    pub(super) fn new(out: &'a mut Vec<u8>, is_alone: bool) -> Self {
-        Self { out, is_alone }
+    pub(super) fn new(out: &'a mut Vec<u8>, is_alone: bool, is_key: bool) -> Self {
+        Self { out, is_alone, is_key, collections: 0 }
     }
 
     /// Writes a part of something larger.
     #[inline(always)]
     fn part<T: Serialize + ?Sized>(&mut self, part: &T) -> Result<(), Error> {
-        // It would sort the wrong way in silence. The test is decided at compile time.
-        if type_name::<T>().starts_with(REVERSE) {
-            return Err(Error::Reverse);
+        if self.is_key {
+            // The outcome is known at compile time.
+            ensure_orderly(type_name::<T>())?;
         }
         self.is_alone = false;
         part.serialize(self)
@@ -61,6 +72,9 @@ macro_rules! floats {
     ($($method:ident $type:ty),*) => {$(
         #[inline(always)]
         fn $method(self, number: $type) -> Result<(), Error> {
+            // The two zeros are one key, and so are all NaNs.
+            let plain = if number.is_nan() { <$type>::NAN.abs() } else { number + 0.0 };
+            let number = if self.is_key { plain } else { number };
             let flips = if number.is_sign_negative() { !0 } else { (-0.0 as $type).to_bits() };
             self.out.extend_from_slice(&(number.to_bits() ^ flips).to_be_bytes());
             Ok(())
@@ -167,11 +181,13 @@ impl ser::Serializer for &mut Encoder<'_> {
 
     #[inline(always)]
     fn serialize_seq(self, _: Option<usize>) -> Result<Self, Error> {
+        self.collections += 1;
         Ok(self)
     }
 
     #[inline(always)]
     fn serialize_map(self, _: Option<usize>) -> Result<Self, Error> {
+        self.collections += 1;
         Ok(self)
     }
 

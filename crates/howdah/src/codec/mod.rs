@@ -16,13 +16,14 @@
 //! Descending      its content, with all bits flipped
 //! ```
 //!
-//! That form holds no names or types. A value that cannot be read back without them, such as a
-//! `serde_json::Value`, travels as JSON.
+//! That form holds no names or types. A value that may not read back without them, such as a
+//! `serde_json::Value`, travels as MessagePack.
 
 mod decoder;
 mod emit;
 mod encoder;
 mod integers;
+mod probe;
 
 use std::any::type_name;
 use std::fmt;
@@ -36,12 +37,10 @@ pub(crate) use emit::Stored;
 pub use emit::{Descending, Emit};
 use encoder::Encoder;
 
-use crate::format::json;
-use crate::stage::failure;
+use probe::Fit;
 
-/// How many random values of a type are tried, and from how many bytes each is made.
-const PROBES: usize = 200;
-const PROBE_BYTES: usize = 256;
+/// What a list or a map weighs besides its items. Its first allocation is seldom small.
+const COLLECTION_WEIGHT: usize = 80;
 
 /// A type that can be a key or a value: any that serde can write and read back.
 pub trait Data: Serialize + DeserializeOwned + Send + 'static {}
@@ -51,36 +50,29 @@ impl<T: Serialize + DeserializeOwned + Send + 'static> Data for T {}
 /// How the values of one type are stored.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Form {
+    /// Compact, and refusing whatever would not sort or group as it should.
+    Key,
     Compact,
-    Json,
+    /// With the names of fields and variants.
+    Described,
 }
 
 impl Form {
-    /// The form for `T`. Every process of a job comes to the same answer.
-    ///
-    /// serde does not say what a type needs, so this reads and writes some values made of noise.
+    /// The form for values of `T`. Every process of a job comes to the same answer.
     pub(crate) fn of<T: Serialize + DeserializeOwned>() -> Self {
-        let mut random = fastrand::Rng::with_seed(0);
-        let mut probe = || -> Result<(), Error> {
-            let noise = [(); PROBE_BYTES].map(|()| random.u8(2..128) * u8::from(random.bool()));
-            let mut decoder = Decoder::lenient(&noise);
-            T::deserialize(&mut decoder)?.serialize(&mut Encoder::new(&mut Vec::new(), false))
-        };
-        // A type may refuse noise in any way that it likes.
-        let needs_names = (0..PROBES).any(|_| {
-            failure::catch(|| Ok(matches!(probe(), Err(Error::NeedsNames)))).unwrap_or(false)
-        });
-        if needs_names { Self::Json } else { Self::Compact }
+        if probe::fit::<T>() == Fit::Yes { Self::Compact } else { Self::Described }
     }
 
-    /// Fails unless values of `T` sort as their bytes do.
+    /// Fails if `T` is known not to sort as its bytes do. Any other such `T` fails when it is encoded.
     pub(crate) fn ensure_ordered<T: Data>() -> Result<()> {
         let name = type_name::<T>();
-        ensure!(!name.contains(encoder::REVERSE), "{name} cannot be sorted by: {}", Error::Reverse);
+        for part in name.split(['<', '(', '[', ' ']) {
+            encoder::ensure_orderly(part).with_context(|| format!("{name} cannot be sorted by"))?;
+        }
         ensure!(
-            Self::of::<T>() == Self::Compact,
-            "{name} cannot be sorted by, since it is untagged, flattened, skips fields or has no \
-             fixed shape; use a plain struct, enum or tuple, or its text"
+            probe::fit::<T>() != Fit::No,
+            "{name} cannot be sorted by, since it is tagged, untagged or flattened, skips fields \
+             or variants, or has no fixed shape; use a plain struct, enum or tuple, or its text"
         );
         Ok(())
     }
@@ -89,16 +81,17 @@ impl Form {
     #[inline(always)]
     pub(crate) fn encode<T: Serialize + ?Sized>(self, value: &T, out: &mut Vec<u8>) -> Result<()> {
         match self {
-            Self::Compact => Ok(value.serialize(&mut Encoder::new(out, true))?),
-            Self::Json => json::write(value, out),
+            Self::Described => encode_described(value, out),
+            _ => Ok(value.serialize(&mut Encoder::new(out, true, self == Self::Key))?),
         }
     }
 
     /// Reads what [`encode`](Self::encode) wrote.
     #[inline(always)]
     pub(crate) fn decode<T: DeserializeOwned>(self, bytes: &[u8]) -> Result<T> {
-        if self == Self::Json {
-            return serde_json::from_slice(bytes).with_context(cannot_read::<T>);
+        if self == Self::Described {
+            let mut reader = rmp_serde::Deserializer::from_read_ref(bytes).with_human_readable();
+            return T::deserialize(&mut reader).with_context(cannot_read::<T>);
         }
         let mut decoder = Decoder::new(bytes, true);
         let value = T::deserialize(&mut decoder);
@@ -106,10 +99,28 @@ impl Form {
     }
 }
 
+/// Types that need names were made for JSON, and some read back only what they would write there.
+fn encode_described<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>) -> Result<()> {
+    Ok(value
+        .serialize(&mut rmp_serde::Serializer::new(out).with_struct_map().with_human_readable())?)
+}
+
+/// A figure that grows with the memory that `value` owns. `buffer` is one to reuse.
+pub(crate) fn weigh(value: &impl Serialize, buffer: &mut Vec<u8>) -> usize {
+    buffer.clear();
+    let mut encoder = Encoder::new(buffer, true, false);
+    let (is_compact, collections) = (value.serialize(&mut encoder).is_ok(), encoder.collections);
+    if !is_compact {
+        // A value that cannot be encoded at all fails when it has to be.
+        let _ = encode_described(value, buffer);
+    }
+    buffer.len() + collections * COLLECTION_WEIGHT
+}
+
 /// Appends `key` in the compact form, such that more can follow it.
 #[inline(always)]
 pub(crate) fn encode_head<T: Serialize>(key: &T, out: &mut Vec<u8>) -> Result<()> {
-    Ok(key.serialize(&mut Encoder::new(out, false))?)
+    Ok(key.serialize(&mut Encoder::new(out, false, true))?)
 }
 
 /// Reads what [`encode_head`] wrote at the front of `bytes`, and returns its length too.
@@ -129,6 +140,7 @@ fn cannot_read<T>() -> String {
 pub(crate) enum Error {
     NeedsNames,
     Reverse,
+    Hashed,
     Mismatch,
     Custom(Box<str>),
 }
@@ -137,8 +149,10 @@ impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
             Self::NeedsNames => {
-                "a part of it is untagged, flattened or skipped; move that part to the front of \
-                 its struct, or carry it as JSON text"
+                "a part of it is untagged, flattened or skipped, which a key cannot be"
+            }
+            Self::Hashed => {
+                "equal hash maps and sets serialize differently; use BTreeMap or BTreeSet"
             }
             Self::Reverse => {
                 "serde cannot tell std::cmp::Reverse from its content; use howdah::Descending"

@@ -1,5 +1,5 @@
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Debug;
 
 use bstr::BString;
@@ -46,6 +46,7 @@ fn encoded<T: Data + PartialEq + Debug>(value: &T) -> Vec<u8> {
 
 fn assert_ordered<T: Data + PartialOrd + Debug>(sample: impl Fn(&mut Rng) -> T) {
     Form::ensure_ordered::<T>().unwrap();
+    assert!(Form::of::<T>() == Form::Compact);
     let random = &mut Rng::with_seed(5);
     let samples: Vec<_> = (0..150).map(|_| sample(random)).collect();
     let bytes: Vec<_> = samples.iter().map(encoded).collect();
@@ -77,7 +78,7 @@ fn bytes_compare_as_their_values_do() {
 }
 
 #[test]
-fn types_that_need_names_travel_as_json_and_are_no_keys() {
+fn types_that_need_names_keep_their_values_and_are_no_keys() {
     #[derive(Debug, PartialEq, Serialize, Deserialize)]
     #[serde(tag = "type")]
     enum Tagged {
@@ -100,28 +101,61 @@ fn types_that_need_names_travel_as_json_and_are_no_keys() {
         B(u64),
         C(String, Vec<Option<serde_json::Value>>),
     }
-    fn assert_json<T: Data + PartialEq + Debug>(value: T, json: &str) {
-        assert_eq!(encoded(&value), json.as_bytes());
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    enum SkipsVariant {
+        #[serde(skip)]
+        _Internal,
+        Debit(u8),
+        Credit(u8),
+    }
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct SkipsReading {
+        #[serde(skip_deserializing)]
+        derived: u8,
+        count: u8,
+    }
+    fn assert_described<T: Data + PartialEq + Debug>(value: T) {
+        encoded(&value);
         assert!(Form::ensure_ordered::<T>().unwrap_err().to_string().contains("cannot be sorted"));
     }
     let sparse = |note| Sparse { name: "a".into(), note };
-    assert_json(Tagged::Click { x: 0.1 + 0.2 }, r#"{"type":"Click","x":0.30000000000000004}"#);
-    assert_json(sparse(Some(b"\xff".into())), r#"{"name":"a","note":[255]}"#);
-    assert_json(Flattened { inner: sparse(None) }, r#"{"name":"a"}"#);
-    assert_json(Deep::B(1), r#"{"B":1}"#);
+    assert_described(Tagged::Click { x: f64::INFINITY });
+    assert_described(sparse(Some(b"\xff".into())));
+    assert_described(Flattened { inner: sparse(None) });
+    assert_described(Deep::C("a".into(), vec![Some(serde_json::json!({"b": [1.5, null]}))]));
+    assert_described(SkipsVariant::Debit(5));
+    assert_described(SkipsReading { derived: 0, count: 5 });
+    // What refuses noise hides the rest, which may need names.
+    encoded(&(std::ffi::CString::default(), [std::num::NonZeroU8::MIN; 30], sparse(None)));
 }
 
 #[test]
-fn reverse_is_refused_rather_than_sorted_forward() {
-    #[derive(Serialize, Deserialize)]
-    struct Hidden {
-        count: Reverse<u8>,
+fn a_key_that_would_sort_or_group_wrongly_is_refused_but_is_a_fine_value() {
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Hidden<T>(u8, T);
+
+    fn assert_refused<T: Data + PartialEq + Debug>(key: T, advice: &str) {
+        assert!(Form::of::<T>() == Form::Compact);
+        encoded(&key);
+        let named = Form::ensure_ordered::<T>().unwrap_err();
+        let met = Form::Key.encode(&key, &mut Vec::new()).unwrap_err();
+        assert!([named, met].iter().all(|error| format!("{error:#}").contains(advice)));
     }
-    let direct = Form::ensure_ordered::<(u8, Reverse<u8>)>().unwrap_err();
-    let hidden = encode_head(&Hidden { count: Reverse(1) }, &mut Vec::new()).unwrap_err();
-    for error in [direct, hidden] {
-        assert!(error.to_string().contains("use howdah::Descending"));
-    }
+    assert_refused(Hidden(1, Reverse(1)), "use howdah::Descending");
+    assert_refused(Hidden(1, vec![Reverse(1)]), "use howdah::Descending");
+    assert_refused(Hidden(1, HashSet::from([1, 2])), "BTreeSet");
+    assert_refused(Hidden(1, HashMap::from([(1, 2), (3, 4)])), "BTreeMap");
+}
+
+#[test]
+fn the_zeros_are_one_key_and_so_are_the_nans() {
+    let key = |number: f64| {
+        let mut bytes = Vec::new();
+        Form::Key.encode(&number, &mut bytes).map(|()| bytes).unwrap()
+    };
+    assert_eq!([key(-0.0), key(-f64::NAN)], [key(0.0), key(f64::NAN)]);
+    assert!(key(f64::NAN) > key(f64::INFINITY));
+    assert_ne!(encoded(&-0.0), encoded(&0.0));
 }
 
 #[test]

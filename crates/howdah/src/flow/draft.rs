@@ -23,8 +23,8 @@ pub(crate) struct Draft {
 pub(crate) struct DraftStage {
     pub(crate) origin: Origin,
     pub(crate) sink: DraftSink,
-    /// The types of its pairs.
-    pub(crate) signature: &'static str,
+    /// What it reads, emits and writes, for a task to compare with its own.
+    pub(crate) signature: String,
 }
 
 /// What a stage reads.
@@ -46,7 +46,7 @@ pub(crate) enum Reading {
     Table(Table),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) enum DraftSink {
     /// Without a number of `partitions`, the job's setting gives it.
     Shuffle {
@@ -57,7 +57,7 @@ pub(crate) enum DraftSink {
     Parts(Folder),
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Target {
     Output(Output),
     Dataset(Location),
@@ -70,12 +70,14 @@ impl Target {
 }
 
 impl Draft {
-    pub(crate) fn add_stage(
-        &mut self,
-        origin: Origin,
-        sink: DraftSink,
-        signature: &'static str,
-    ) -> usize {
+    pub(crate) fn add_stage(&mut self, origin: Origin, sink: DraftSink, types: &str) -> usize {
+        let source = match &origin {
+            Origin::Files(input, _) => input.to_string(),
+            Origin::Dataset(directory) => format!("{directory:?}"),
+            Origin::Splits(..) => String::new(),
+            Origin::Shuffle(stages) => format!("{stages:?}"),
+        };
+        let signature = format!("{source} {types} {sink:?}");
         self.stages.push(DraftStage { origin, sink, signature });
         self.stages.len() - 1
     }
@@ -107,6 +109,11 @@ impl Draft {
         );
         self.folders.push((folder.clone(), is_side));
         Ok(folder)
+    }
+
+    /// What no stage's signature says: how many there are, and what the folders stand for.
+    pub(crate) fn signature(&self) -> String {
+        format!("{} {:?} {:?}", self.stages.len(), self.targets, self.folders)
     }
 
     /// The job's output directory, if it has one.

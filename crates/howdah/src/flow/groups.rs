@@ -5,13 +5,15 @@ use howdah_runtime::Combining;
 use super::{DraftSink, Origin, Pairs};
 use crate::codec::Form;
 use crate::fold::Merging;
-use crate::stage::{Chain, Exit, Folding, Grouping, Layout, Partitioner, Router, groups};
+use crate::stage::{
+    Chain, Exit, Folding, Grouping, Layout, Partitioner, Router, groups, partitioner,
+};
 use crate::{Data, Emitter, Fold, Reducer, Values};
 
 /// A shuffle with its options, from [`Pairs::group`]. It ends in a fold, a reducer, or its pairs.
 ///
 /// Keys come in order within each partition: numbers by value, strings by their bytes, and tuples,
-/// structs, enums and lists as `#[derive(Ord)]` would have them. A type's own `Ord` plays no part.
+/// structs and lists part by part, and enums as their variants are declared. `Ord` plays no part.
 /// [`Descending`](crate::Descending) turns any part around.
 #[must_use = "a shuffle runs only if its result is written or saved"]
 pub struct Groups<'a, K, V> {
@@ -42,9 +44,7 @@ impl<'a, K: Data, V: Data> Groups<'a, K, V> {
     ///
     /// Otherwise a hash of the key does. For a string that is the hash that Hadoop uses.
     pub fn partition_by(self, partition: impl Fn(&K, u32) -> u32 + Sync + 'a) -> Self {
-        let partitioner =
-            move |key: &[u8], layout: Layout, count| Ok(partition(&layout.decode_key(key)?, count));
-        Self { partitioner: Some(Box::new(partitioner)), ..self }
+        Self { partitioner: Some(partitioner(partition)), ..self }
     }
 
     /// Makes each partition a range of keys, so that the part files are in one order.
@@ -92,7 +92,7 @@ impl<'a, K: Data, V: Data> Groups<'a, K, V> {
     }
 
     /// The same with a function that merges a later value into an earlier one. It must be associative.
-    pub fn fold_with(self, merge: impl Fn(&mut V, V) + Sync + 'a) -> Pairs<'a, K, V> {
+    pub fn fold_by(self, merge: impl Fn(&mut V, V) + Sync + 'a) -> Pairs<'a, K, V> {
         self.fold(Merging(merge))
     }
 
@@ -128,7 +128,8 @@ impl<'a, K: Data, V: Data> Groups<'a, K, V> {
         reducer: impl FnOnce(Layout) -> Chain<'a, K2, V2>,
     ) -> Pairs<'a, K2, V2> {
         let flow = self.pairs.flow;
-        let layout = Layout { values: Form::of::<V>(), sorts_values: self.sorts_values };
+        let values = if self.sorts_values { Form::Key } else { Form::of::<V>() };
+        let layout = Layout { values, sorts_values: self.sorts_values };
         flow.note(self.ensure_valid());
         let partitioner = self.partitioner.take();
         let origin =

@@ -11,10 +11,12 @@ mod paths;
 mod sources;
 
 use std::cell::RefCell;
+use std::ffi::OsString;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Error, Result, anyhow};
+use anyhow::{Context, Error, Result, ensure};
+use howdah_io::Location;
 use howdah_runtime::{Folder, UserCounters};
 
 pub(crate) use draft::{Draft, DraftSink, Origin, Reading, Target};
@@ -23,7 +25,7 @@ pub use pairs::Pairs;
 pub use paths::{Input, Output};
 pub use sources::{JsonLines, Lines, Rows};
 
-use crate::session::TypedCode;
+use crate::session::{DIFFERENT_FLOW, TypedCode};
 use crate::stage::{Chain, Exit, StageProgram};
 use crate::{CachedFile, Counter, CounterSet, Data, Dataset, Format, Session, Settings};
 
@@ -113,11 +115,16 @@ impl<'a> Flow<'a> {
         let flow = Self { place, draft, counters, failure };
         let result = define(&flow);
         flow.failure.take().map_or(result, Err)?;
+        Ok((flow.draft.take(), flow.take_counters()?))
+    }
+
+    /// What has been added to the handles since the last call.
+    fn take_counters(&self) -> Result<UserCounters> {
         let mut counters = UserCounters::default();
-        for (group, name, counter) in flow.counters.take() {
-            counters.add(&group, &name, counter.take())?;
+        for (group, name, counter) in &*self.counters.borrow() {
+            counters.add(group, name, counter.take())?;
         }
-        Ok((flow.draft.take(), counters))
+        Ok(counters)
     }
 
     /// Completes a stage, and returns its index.
@@ -128,8 +135,8 @@ impl<'a> Flow<'a> {
         exit: Exit<'_, V>,
         combiner: Option<&Chain<'_, K, V>>,
     ) -> usize {
-        let signature = std::any::type_name::<(K, V)>();
-        let index = self.draft.borrow_mut().add_stage(origin, sink, signature);
+        let index =
+            self.draft.borrow_mut().add_stage(origin, sink, std::any::type_name::<(K, V)>());
         if let Place::Task(task) = self.place
             && task.stage() == index
         {
@@ -137,10 +144,16 @@ impl<'a> Flow<'a> {
             let dialects = &code.stages[index].dialects;
             let program =
                 StageProgram { chain: &chain, exit, combiner, settings: &code.settings, dialects };
-            self.note(match code.stages[index].signature == signature {
-                true => task.run(&program),
-                false => Err(anyhow!(crate::session::DIFFERENT_FLOW)),
-            });
+            let run = || {
+                let is_same =
+                    code.stages[index].signature == self.draft.borrow().stages[index].signature;
+                ensure!(is_same, DIFFERENT_FLOW);
+                // What `define` itself adds counts once, in the driver.
+                self.take_counters()?;
+                task.run(&program)?;
+                task.count_user(&self.take_counters()?)
+            };
+            self.note(run());
         }
         index
     }
@@ -159,16 +172,19 @@ impl<'a> Flow<'a> {
     }
 
     fn cache(&self, path: &Path, unpack: bool) -> Result<PathBuf> {
-        let copy = match self.place {
-            Place::Driver(session) => session.cache(path, unpack)?,
-            Place::Task(task) => {
-                let mut cached = task.plan.program.cached.iter();
-                let found =
-                    cached.find(|(name, is_unpacked, _)| name == path && *is_unpacked == unpack);
-                found.context(crate::session::DIFFERENT_FLOW)?.2.clone()
-            }
+        let find = |cached: &[(OsString, bool, Location)]| {
+            let found =
+                cached.iter().find(|(name, is_unpacked, _)| name == path && *is_unpacked == unpack);
+            found.map(|(_, _, copy)| copy.to_path_buf())
         };
-        self.draft.borrow_mut().cached.push((path.into(), unpack, copy.clone()));
-        Ok(copy.to_path_buf())
+        let session = match self.place {
+            Place::Driver(session) => session,
+            Place::Task(task) => return find(&task.plan.program.cached).context(DIFFERENT_FLOW),
+        };
+        let cached = &mut self.draft.borrow_mut().cached;
+        if let Some(copy) = find(cached) {
+            return Ok(copy);
+        }
+        Ok(cached.push_mut((path.into(), unpack, session.cache(path, unpack)?)).2.to_path_buf())
     }
 }

@@ -1,7 +1,6 @@
 use anyhow::Result;
 
 use super::{DraftSink, Flow, Groups, Origin, Target};
-use crate::fold::Merging;
 use crate::stage::{Chain, Exit, Feed, Grouping};
 use crate::{Data, Dataset, Emitter, Fold, Format, Mapper, Output, Reducer, Values};
 
@@ -50,9 +49,9 @@ impl<'a, K: Data, V: Data> Pairs<'a, K, V> {
         self.group().fold(fold)
     }
 
-    /// Short for [`group().fold_with`](Groups::fold_with).
-    pub fn fold_with(self, merge: impl Fn(&mut V, V) + Sync + 'a) -> Self {
-        self.fold(Merging(merge))
+    /// Short for [`group().fold_by`](Groups::fold_by).
+    pub fn fold_by(self, merge: impl Fn(&mut V, V) + Sync + 'a) -> Self {
+        self.group().fold_by(merge)
     }
 
     /// Short for [`group().reduce`](Groups::reduce).

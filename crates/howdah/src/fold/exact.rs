@@ -68,20 +68,30 @@ impl ExactSum {
     }
 
     /// The nearest float.
-    pub(super) fn rounded(mut self) -> f64 {
+    pub(super) fn rounded(self) -> f64 {
         if self.rest.is_none() {
-            return scaled(self.mantissa as f64, self.exponent);
+            scaled(self.mantissa as f64, self.exponent)
+        } else {
+            self.divided_by(1)
         }
+    }
+
+    /// The float nearest to the sum over `count`.
+    pub(super) fn divided_by(mut self, count: u64) -> f64 {
         let Rest { units, not_finite } = self.move_to_rest();
         if *not_finite != 0.0 {
             // There are many NaNs, and which one a sum gives depends on the order.
             return if not_finite.is_nan() { f64::NAN } else { *not_finite };
         }
+        // With this many more bits, a quotient that has a remainder shows it among those dropped.
+        const SPARE_BITS: i32 = 256;
+        let quotient = (units.magnitude() << SPARE_BITS) / count;
         // The lowest bit that is kept stands for all that are dropped, which settles a near tie.
-        let dropped = units.bits().saturating_sub(u64::BITS.into());
-        let top = (units.magnitude() >> dropped).iter_u64_digits().next().unwrap_or(0);
-        let is_inexact = units.trailing_zeros().is_some_and(|zeros| zeros < dropped);
-        let size = scaled((top | u64::from(is_inexact)) as f64, LEAST_EXPONENT + dropped as i32);
+        let dropped = quotient.bits().saturating_sub(u64::BITS.into());
+        let top = (&quotient >> dropped).iter_u64_digits().next().unwrap_or(0);
+        let is_inexact = quotient.trailing_zeros().is_some_and(|zeros| zeros < dropped);
+        let exponent = LEAST_EXPONENT - SPARE_BITS + dropped as i32;
+        let size = scaled((top | u64::from(is_inexact)) as f64, exponent);
         if units.sign() == Sign::Minus { -size } else { size }
     }
 

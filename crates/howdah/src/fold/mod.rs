@@ -64,7 +64,44 @@ pub trait Fold<V>: Sync {
     fn finish(&self, state: Self::State) -> Result<Self::Output>;
 }
 
-/// The fold of [`Pairs::fold_with`](crate::Pairs::fold_with).
+macro_rules! tuples {
+    ($(($($fold:ident $value:ident $index:tt),*))*) => {$(
+        /// Folds each part of a tuple with its own fold, as in `.fold((Count, Sum, Max))`.
+        impl<$($value, $fold: Fold<$value>),*> Fold<($($value,)*)> for ($($fold,)*) {
+            type State = ($($fold::State,)*);
+            type Output = ($($fold::Output,)*);
+
+            #[inline(always)]
+            fn start(&self, value: ($($value,)*)) -> Self::State {
+                ($(self.$index.start(value.$index),)*)
+            }
+
+            #[inline(always)]
+            fn merge(&self, state: &mut Self::State, later: Self::State) -> Result<()> {
+                $(self.$index.merge(&mut state.$index, later.$index)?;)*
+                Ok(())
+            }
+
+            #[inline(always)]
+            fn add(&self, state: &mut Self::State, value: ($($value,)*)) -> Result<()> {
+                $(self.$index.add(&mut state.$index, value.$index)?;)*
+                Ok(())
+            }
+
+            fn finish(&self, state: Self::State) -> Result<Self::Output> {
+                Ok(($(self.$index.finish(state.$index)?,)*))
+            }
+        }
+    )*};
+}
+
+tuples! {
+    (F0 V0 0, F1 V1 1)
+    (F0 V0 0, F1 V1 1, F2 V2 2)
+    (F0 V0 0, F1 V1 1, F2 V2 2, F3 V3 3)
+}
+
+/// The fold of [`Pairs::fold_by`](crate::Pairs::fold_by).
 pub(crate) struct Merging<F>(pub(crate) F);
 
 impl<V: Data, F: Fn(&mut V, V) + Sync> Fold<V> for Merging<F> {
@@ -162,6 +199,12 @@ mod tests {
             assert!(fold(&Sum, &[1, u64::MAX, 0], random).is_err());
             assert_eq!(fold(&Mean, &[u64::MAX; 3], random).unwrap(), u64::MAX as f64);
             assert_eq!(fold(&Mean, &[0.5_f32, 1.0, 3.0], random).unwrap(), 1.5);
+            assert_eq!(fold(&Mean, &[0.1; 3], random).unwrap(), 0.1);
+            assert_eq!(fold(&Mean, &[-1e308; 3], random).unwrap(), -1e308);
+            assert_eq!(
+                fold(&(Sum, Max), &[(1_u8, 'b'), (2, 'c'), (3, 'a')], random).unwrap(),
+                (6, 'c')
+            );
             assert_eq!(fold(&Count, &["a", "b", "a"], random).unwrap(), 3);
         }
     }

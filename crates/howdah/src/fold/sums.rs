@@ -102,5 +102,5 @@ fold! {
     Mean of f32, f64 => (ExactSum, u64) => f64;
     |value| (ExactSum::of(value), 1);
     |state, later| (state.0.absorb(later.0), state.1 += later.1);
-    |state| state.0.rounded() / state.1 as f64
+    |state| state.0.divided_by(state.1)
 }

@@ -24,7 +24,7 @@ impl Formatter for BytesAsText {
     }
 }
 
-pub(crate) fn write<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>) -> Result<()> {
+fn write<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>) -> Result<()> {
     Ok(value.serialize(&mut Serializer::with_formatter(out, BytesAsText))?)
 }
 

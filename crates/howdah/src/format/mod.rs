@@ -1,7 +1,7 @@
 //! How pairs are written to part files.
 
 mod fields;
-pub(crate) mod json;
+mod json;
 
 use anyhow::{Result, ensure};
 

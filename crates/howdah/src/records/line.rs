@@ -3,14 +3,14 @@ use std::ops::Deref;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use bstr::BStr;
+use bstr::{BStr, ByteSlice};
 use howdah_io::text::Record;
 use serde::Deserialize;
 
 /// A line of input, without its line end.
 ///
 /// It is bytes, which need not be UTF-8. It dereferences to [`BStr`], so it has the methods of a
-/// slice, of [`ByteSlice`](bstr::ByteSlice) and of [`Parse`](crate::Parse).
+/// slice, of [`ByteSlice`] and of [`Parse`](crate::Parse).
 #[derive(Clone, Copy)]
 pub struct Line<'a> {
     pub(crate) record: Record<'a>,
@@ -35,6 +35,22 @@ impl<'a> Line<'a> {
     #[inline(always)]
     pub fn words(self) -> impl Iterator<Item = &'a BStr> + Clone {
         self.record.words().map(BStr::new)
+    }
+
+    /// The bytes between `separator`s. For CSV, which may have quotes, see [`Flow::rows`](crate::Flow::rows).
+    #[inline]
+    pub fn split(self, separator: char) -> impl Iterator<Item = &'a BStr> + Clone {
+        let (mut mark, mut rest) = ([0; 4], Some(self.record.bytes()));
+        let length = separator.encode_utf8(&mut mark).len();
+        std::iter::from_fn(move || {
+            let text = rest?;
+            let end = match mark[..length] {
+                [byte] => text.find_byte(byte),
+                _ => text.find(&mark[..length]),
+            };
+            rest = end.map(|end| &text[end + length..]);
+            Some(text[..end.unwrap_or(text.len())].as_bstr())
+        })
     }
 
     /// The first `N` [words](Self::words), if the line has that many.

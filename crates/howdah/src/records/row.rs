@@ -3,7 +3,7 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use bstr::{BStr, ByteSlice};
 use csv::ByteRecord;
 use howdah_io::table::{self, Dialect, Fields};
@@ -37,7 +37,7 @@ impl Column for &str {
     fn index_in(self, header: Option<&[Vec<u8>]>) -> Result<usize> {
         let names = header.with_context(|| {
             format!(
-                "no header was found to name the column {self}; if there is one, add --header yes"
+                "no header was found to name the column {self}; if there is one, add --header yes or `Table::header`"
             )
         })?;
         position_of(self, names).with_context(|| {
@@ -81,10 +81,10 @@ impl<'a> Row<'a> {
         self.get(index).ok_or_else(|| self.wrong_length("at least ", index + 1))
     }
 
-    /// The fields of a row that must have just `N`.
+    /// The fields of a row that must have just `N`, but for empty ones at its end.
     #[inline(always)]
     pub fn exactly<const N: usize>(self) -> Result<[&'a BStr; N]> {
-        if self.len() != N {
+        if self.len() < N || !self.fields().skip(N).all(|field| field.is_empty()) {
             return Err(self.wrong_length("", N));
         }
         Ok(std::array::from_fn(|index| self.get(index).unwrap_or_default()))
@@ -102,13 +102,22 @@ impl<'a> Row<'a> {
     pub fn deserialize<T: DeserializeOwned>(self) -> Result<T> {
         let record: ByteRecord =
             self.fields().map(|field| self.with_decimal_point(field)).collect();
+        let wanted = field_names::<T>();
         let header = self.dialect.header.as_ref().map(|names| {
             let mut spelt: Vec<&[u8]> = names.iter().map(Vec::as_slice).collect();
-            for field in field_names::<T>() {
+            for field in wanted {
                 position_of(field, names).into_iter().for_each(|at| spelt[at] = field.as_bytes());
             }
             ByteRecord::from(spelt)
         });
+        let is_name =
+            |field: &&BStr| wanted.iter().any(|name| name.as_bytes().eq_ignore_ascii_case(field));
+        ensure!(
+            header.is_some()
+                || wanted.len() < 2
+                || self.fields().filter(is_name).count() < wanted.len(),
+            "this row names the fields, but was not taken as a header; add --header yes or `Table::header`"
+        );
         let result = record.deserialize(header.as_ref());
         result.map_err(|error| match error.kind() {
             csv::ErrorKind::Deserialize { err, .. } => match err.field() {
@@ -169,7 +178,7 @@ fn field_names<T: DeserializeOwned>() -> &'static [&'static str] {
     struct Listener(&'static [&'static str]);
 
     impl<'de> de::Deserializer<'de> for &mut Listener {
-        type Error = crate::codec::Error;
+        type Error = de::value::Error;
 
         fn deserialize_struct<V: Visitor<'de>>(
             self,
@@ -182,7 +191,7 @@ fn field_names<T: DeserializeOwned>() -> &'static [&'static str] {
         }
 
         fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
-            Err(Self::Error::NeedsNames)
+            Err(de::Error::custom(""))
         }
 
         serde::forward_to_deserialize_any! {

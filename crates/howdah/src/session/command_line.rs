@@ -86,7 +86,8 @@ const NUM_REDUCE_TASKS: &str = "numReduceTasks";
 /// output, and 1 for any other failure.
 pub fn run_command_line<D: Driver + Parser>(arguments: Vec<OsString>) -> ExitCode {
     let mut command = with_options(D::command());
-    let parsed = command.try_get_matches_from_mut(with_two_dashes(arguments)).and_then(|matches| {
+    let arguments = with_two_dashes(arguments, &command);
+    let parsed = command.try_get_matches_from_mut(arguments).and_then(|matches| {
         Ok((D::from_arg_matches(&matches).map_err(|error| error.format(&mut command))?, matches))
     });
     let result = match parsed {
@@ -121,10 +122,13 @@ fn drive(driver: impl Driver, matches: &ArgMatches) -> Result<()> {
     let outputs =
         matches.ids().filter_map(|id| matches.try_get_many::<Output>(id.as_str()).ok()?);
     for output in outputs.flatten() {
-        let destination = job::destination(&config, &output.directory)?;
-        if !(destination.overwrite && destination.directory.exists()) {
-            setup.ensure_free(&destination, [].into_iter())?;
-        }
+        let mut destination = job::destination(&config, &output.directory)?;
+        // Any directory there may yet prove to be a named output.
+        let entries = destination.directory.read_dir().into_iter().flatten().flatten();
+        let folders = entries.filter(|entry| entry.path().is_dir());
+        destination.folders =
+            folders.map(|entry| entry.file_name().display().to_string()).collect();
+        setup.ensure_free(&destination, [].into_iter())?;
     }
 
     catch_signals()?;
@@ -184,15 +188,25 @@ fn with_options(mut command: Command) -> Command {
     command
 }
 
-/// Respells Hadoop's `-files` as `--files`, and so on.
-fn with_two_dashes(mut arguments: Vec<OsString>) -> Vec<OsString> {
+/// Respells Hadoop's `-files` as `--files`, and so on, unless it is the value of an option.
+fn with_two_dashes(mut arguments: Vec<OsString>, command: &Command) -> Vec<OsString> {
+    let mut is_value = false;
     for argument in arguments.iter_mut().skip(1).take_while(|argument| *argument != "--") {
         let name = argument.to_str().and_then(|word| word.strip_prefix('-')?.split('=').next());
         let mut names =
             OPTIONS[1..].iter().map(|option| option.0).chain([NUM_REDUCE_TASKS, "help"]);
-        if names.any(|known| Some(known) == name) {
+        if !is_value && names.any(|known| Some(known) == name) {
             *argument = format!("-{}", argument.display()).into();
         }
+        let is_named = |option: &&Arg| {
+            let spellings = [
+                option.get_long().map(|long| format!("--{long}")),
+                option.get_short().map(|short| format!("-{short}")),
+            ];
+            spellings.iter().flatten().any(|spelling| *argument == **spelling)
+        };
+        let option = command.get_arguments().find(is_named);
+        is_value = !is_value && option.is_some_and(Arg::is_allow_hyphen_values_set);
     }
     arguments
 }

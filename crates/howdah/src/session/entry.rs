@@ -46,7 +46,7 @@ fn run<J: Job>(task: &Task<TypedCode>) -> Result<()> {
             "`define` failed in a task, which has only the job's fields, settings and cached files",
         )
     };
-    let (draft, counters) = Flow::run(Place::Task(task), define)?;
-    ensure!(draft.stages.len() == task.plan.stages.len(), DIFFERENT_FLOW);
-    task.count_user(&counters)
+    let (draft, _) = Flow::run(Place::Task(task), define)?;
+    ensure!(draft.signature() == task.plan.program.signature, DIFFERENT_FLOW);
+    Ok(())
 }

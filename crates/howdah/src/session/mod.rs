@@ -29,7 +29,7 @@ use planner::Planner;
 use crate::cache::Held;
 use crate::codec::Form;
 use crate::flow::{Flow, Place};
-use crate::{Counters, Data, Dataset, Job, Settings, Side, SideMap, SideSlice};
+use crate::{Counters, Data, Dataset, Job, Settings, Shared, SharedMap, SharedSlice};
 
 /// Every task reads the parameters, and on a cluster they cross the network for each.
 const MAX_PARAMETER_BYTES: usize = 1 << 20;
@@ -39,7 +39,8 @@ const REUSED_COPY_BYTES: u64 = 1 << 20;
 
 /// The error of a task in which `define` has not done what it did in the driver.
 pub(crate) const DIFFERENT_FLOW: &str = "the job's `define` made another flow in a task than in the \
-    driver; it may depend only on the job's fields and settings, and not on a static or a local file";
+    driver; it may depend only on the job's fields and settings, and not on a static, a local file, \
+    or the order of a hash map";
 
 /// What a task needs to rebuild a typed job.
 #[derive(Serialize, Deserialize)]
@@ -48,6 +49,8 @@ pub(crate) struct TypedCode {
     job: String,
     parameters: Vec<u8>,
     pub(crate) settings: Settings,
+    /// That of the driver's draft, for a task to compare with its own.
+    signature: String,
     pub(crate) stages: Vec<StageCode>,
     /// Each cached file as the job names it, whether it is unpacked, and its copy.
     pub(crate) cached: Vec<(OsString, bool, Location)>,
@@ -55,7 +58,6 @@ pub(crate) struct TypedCode {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StageCode {
-    /// The types of its pairs.
     pub(crate) signature: String,
     /// For each file of its input, if that is a table.
     pub(crate) dialects: Vec<Dialect>,
@@ -82,8 +84,8 @@ struct Record {
     outputs: Vec<Location>,
     /// The user's own files that they have read, which no later job may overwrite.
     inputs: HashSet<Location>,
-    /// Each large cached file, with its size and time of writing, and its copy.
-    copies: Vec<((SideFile, u64, SystemTime), Location)>,
+    /// Each cached file, with its size and time of writing, and its latest copy.
+    copies: Vec<((SideFile, u64, SystemTime), Held)>,
     notes: HashSet<String>,
 }
 
@@ -122,24 +124,31 @@ impl Session {
     }
 
     /// Puts `value` into the cache. Keep the handle in a field of any job that needs it.
-    pub fn share<T: Data>(&self, value: &T) -> Result<Side<T>> {
-        Side::create(self.fresh(), value)
+    pub fn share<T: Data>(&self, value: &T) -> Result<Shared<T>> {
+        Shared::create(self.fresh(), value)
     }
 
     /// The same for plain numbers or bytes, which all tasks of a machine then share.
-    pub fn share_slice<T: Pod>(&self, items: &[T]) -> Result<SideSlice<T>> {
-        SideSlice::create(self.fresh(), items)
+    pub fn share_slice<T: Pod>(&self, items: &[T]) -> Result<SharedSlice<T>> {
+        SharedSlice::create(self.fresh(), items)
     }
 
     /// The same for a lookup table, in which a key may have several values.
     ///
-    /// `pairs` may be those of a [`Dataset`], or of a collection with `.into_iter().map(Ok)`. The
-    /// driver holds 16 bytes for each while it builds the table.
+    /// The driver holds 16 bytes for each pair while it builds the table.
     pub fn share_map<K: Data, V: Data>(
         &self,
-        pairs: impl IntoIterator<Item = Result<(K, V)>>,
-    ) -> Result<SideMap<K, V>> {
-        SideMap::create(self.fresh(), pairs.into_iter())
+        pairs: impl IntoIterator<Item = (K, V)>,
+    ) -> Result<SharedMap<K, V>> {
+        SharedMap::create(self.fresh(), pairs.into_iter().map(Ok))
+    }
+
+    /// The same for the pairs that a job has saved.
+    pub fn share_dataset<K: Data, V: Data>(
+        &self,
+        pairs: &Dataset<K, V>,
+    ) -> Result<SharedMap<K, V>> {
+        SharedMap::create(self.fresh(), pairs.read()?)
     }
 
     /// Prints a result of the driver's on stdout. Unlike `println!`, it lets the reader leave early.
@@ -222,17 +231,17 @@ impl Session {
             source.metadata().with_context(|| format!("cannot cache {}", path.display()))?;
         record.inputs.insert(source.clone());
         let version = (
-            SideFile { source, name: String::new(), unpack },
+            SideFile { source, name: path.display().to_string(), unpack },
             metadata.len(),
             metadata.modified()?,
         );
-        if let Some((_, copy)) = record.copies.iter().find(|(known, _)| *known == version) {
-            return Ok(copy.clone());
+        let known = record.copies.iter().find(|(known, _)| *known == version);
+        if let Some((_, copy)) = known.filter(|_| metadata.len() >= REUSED_COPY_BYTES) {
+            return Ok(copy.location.clone());
         }
+        record.copies.retain(|((file, ..), _)| *file != version.0);
         let copy = driver.cache(&version.0)?;
-        if metadata.len() >= REUSED_COPY_BYTES {
-            record.copies.push((version, copy.clone()));
-        }
+        record.copies.push((version, Held::new(copy.clone())));
         Ok(copy)
     }
 

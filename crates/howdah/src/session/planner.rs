@@ -80,6 +80,7 @@ impl<'a> Planner<'a> {
             job: job.to_owned(),
             parameters,
             settings,
+            signature: draft.signature(),
             stages: Vec::new(),
             cached: draft.cached,
         };
@@ -93,7 +94,7 @@ impl<'a> Planner<'a> {
             let (source, dialects) = self.source(stage.origin)?;
             let sink = self.sink(stage.sink, &plan)?;
             plan.stages.push(Stage { source, sink });
-            plan.program.stages.push(StageCode { signature: stage.signature.to_owned(), dialects });
+            plan.program.stages.push(StageCode { signature: stage.signature, dialects });
         }
         Ok(Plan { destinations: self.destinations, ..plan })
     }
@@ -113,7 +114,8 @@ impl<'a> Planner<'a> {
                     Reading::JsonLines => (self.cut(files, Delimiter::LineEnd)?, Vec::new()),
                     Reading::Table(table) => {
                         let dialects = files.iter().map(|file| self.detect(file, table));
-                        let dialects = dialects.collect::<Result<Vec<_>>>()?;
+                        let mut dialects = dialects.collect::<Result<Vec<_>>>()?;
+                        table::reconcile(&mut dialects);
                         let mut text = self.cut(files, Delimiter::LineEnd)?;
                         survey::align(self.session, &mut text, &dialects)?;
                         (text, dialects)

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use howdah_io::table::{self, Dialect, QuoteSurvey};
+use howdah_io::text::Delimiter;
 use howdah_runtime::{Tally, TextSource};
 use serde::{Deserialize, Serialize};
 
@@ -44,7 +45,9 @@ pub(super) struct Survey {
 impl Job for Survey {
     /// Only tasks come by here, and they have their splits from the plan.
     fn define(&self, flow: &Flow<'_>) -> Result<()> {
-        self.read(flow, Origin::Shuffle(Vec::new()))
+        let none =
+            TextSource { files: Vec::new(), splits: Vec::new(), delimiter: Delimiter::LineEnd };
+        self.read(flow, Origin::Splits(none, Vec::new()))
     }
 }
 
@@ -58,7 +61,7 @@ impl Survey {
                     block.records(&mut places).for_each(|line| survey.add(line, dialect));
                 }
             }
-            out.write(&survey);
+            out.emit_value(&survey);
             Ok(())
         });
         Pairs::new(flow, origin, chain).save(&self.result)

@@ -6,7 +6,7 @@ use super::Lane;
 use super::failure::OFFSET;
 use super::folding::FoldExit;
 use super::router::{PairBatch, Router};
-use crate::codec::Form;
+use crate::codec::{self, Form};
 use crate::{Emit, Format, SideOutput, Task};
 
 /// Takes the pairs of a mapper or a reducer, and its counts.
@@ -58,7 +58,7 @@ enum Route<'a, K, V> {
 impl<V> Emitter<'_, (), V> {
     /// Emits a value without a key. As text, it is then all of its line.
     #[inline(always)]
-    pub fn write(&mut self, value: impl Emit<Owned = V>) {
+    pub fn emit_value(&mut self, value: impl Emit<Owned = V>) {
         self.emit((), value);
     }
 }
@@ -72,14 +72,15 @@ impl<'a, K, V> Emitter<'a, K, V> {
         self.emitted += 1;
         let result = match &mut self.route {
             Route::Fold { batch, key: buffer, .. } => {
+                if std::mem::needs_drop::<V>() && batch.is_empty() {
+                    batch.expect_values_of(codec::weigh(&value.view(), buffer));
+                }
                 let value = (OFFSET.get(), value.into_owned());
                 match key.as_compact() {
                     Some(key) => Ok(batch.push(key, value)),
                     None => {
                         buffer.clear();
-                        Form::Compact
-                            .encode(&key.view(), buffer)
-                            .map(|()| batch.push(buffer, value))
+                        Form::Key.encode(&key.view(), buffer).map(|()| batch.push(buffer, value))
                     }
                 }
             }

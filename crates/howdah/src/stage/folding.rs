@@ -8,7 +8,7 @@ use howdah_shuffle::{FoldBatch, FoldTable, Folder};
 
 use super::failure::OFFSET;
 use super::{Lane, Router};
-use crate::Fold;
+use crate::{Fold, codec};
 
 /// A larger table saves little more: its keys are then too rare to be in any cache.
 const MAX_TABLE_BYTES: usize = 512 << 20;
@@ -101,10 +101,7 @@ impl<F: Fold<V>, V> Folder<(u64, V)> for Spiller<'_, '_, F> {
     }
 
     fn size(&mut self, state: &F::State) -> usize {
-        self.encoded.clear();
-        // A state that cannot be encoded fails when it is spilled.
-        let _ = self.router.layout.values.encode(state, &mut self.encoded);
-        self.encoded.len()
+        codec::weigh(state, &mut self.encoded)
     }
 
     #[inline(always)]

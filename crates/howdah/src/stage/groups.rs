@@ -30,16 +30,12 @@ pub(crate) enum Grouping {
 impl Layout {
     #[inline(always)]
     pub(super) fn encode_key(self, key: &impl Serialize, out: &mut Vec<u8>) -> Result<()> {
-        if self.sorts_values {
-            codec::encode_head(key, out)
-        } else {
-            Form::Compact.encode(key, out)
-        }
+        if self.sorts_values { codec::encode_head(key, out) } else { Form::Key.encode(key, out) }
     }
 
     #[inline(always)]
     pub(crate) fn decode_key<K: Data>(self, key: &[u8]) -> Result<K> {
-        if self.sorts_values { Ok(codec::decode_head(key)?.0) } else { Form::Compact.decode(key) }
+        if self.sorts_values { Ok(codec::decode_head(key)?.0) } else { Form::Key.decode(key) }
     }
 
     /// The grouping that keeps each key's values together.
@@ -90,7 +86,7 @@ pub(crate) fn fold<K: Data, V, F: Fold<V>>(
         while let Some(later) = group.next_value()? {
             fold.merge(&mut state, layout.values.decode(later)?)?;
         }
-        out.emit(Stored::new(&group.key, Form::Compact)?, Stored::Value(fold.finish(state)?));
+        out.emit(Stored::new(&group.key, Form::Key)?, Stored::Value(fold.finish(state)?));
         Ok(())
     })
 }
@@ -108,7 +104,7 @@ pub(crate) fn pass_on<K: Data, V: Data>(
         while group.next_value()?.is_some() {
             let key = match layout.sorts_values {
                 true => Stored::Value(layout.decode_key(&group.key)?),
-                false => Stored::new(&group.key, Form::Compact)?,
+                false => Stored::new(&group.key, Form::Key)?,
             };
             out.emit(key, Stored::new(group.value(), layout.values)?);
         }

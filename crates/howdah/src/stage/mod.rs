@@ -27,7 +27,7 @@ pub(crate) use folding::Folding;
 pub(crate) use groups::{Grouping, Layout};
 pub(crate) use lane::{Lane, NoOutlet};
 pub(crate) use program::StageProgram;
-pub(crate) use router::{Partitioner, Router};
+pub(crate) use router::{Partitioner, Router, partitioner};
 
 /// The user's code from a stage's input up to an emitter of `K` and `V`.
 pub(crate) struct Chain<'a, K, V> {

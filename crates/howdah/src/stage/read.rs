@@ -1,7 +1,7 @@
 //! Feeds the records of a split to a mapper.
 
-use anyhow::{Context, Result};
-use howdah_io::table::RowParser;
+use anyhow::{Context, Result, bail};
+use howdah_io::table::{self, RowParser};
 use howdah_io::text::{Block, Record};
 use serde::de::DeserializeOwned;
 
@@ -63,6 +63,7 @@ pub(crate) fn rows<K, V>(
         skip(TITLE, dialect.title_rows, out);
         skip(HEADER, dialect.header.is_some().into(), out);
     }
+    let mut is_at_top = feed.is_first && dialect.header.is_none();
     let mut parser = RowParser::new(dialect);
     mapper.setup(&out.task())?;
     let has_quotes =
@@ -79,10 +80,16 @@ pub(crate) fn rows<K, V>(
             return Ok(skip(BLANK, 1, out));
         }
         // Tables that were joined end to end have their header again.
-        if dialect.header.as_ref().is_some_and(|names| fields.iter().eq(names)) {
+        if dialect.header.as_ref().is_some_and(|names| fields.spell(names)) {
             return Ok(skip(HEADER, 1, out));
         }
-        mapper.map(Row { fields, dialect, offset, file }, out).map(|()| true)
+        let may_be_header = std::mem::take(&mut is_at_top) && !fields.iter().any(table::is_number);
+        match mapper.map(Row { fields, dialect, offset, file }, out) {
+            Err(error) if may_be_header => {
+                bail!("{error:#}\n  hint: if this row is a header, add --header yes")
+            }
+            result => result.map(|()| true),
+        }
     })?;
     parser.finish().inspect_err(|_| OFFSET.set(parser.offset))?;
     mapper.cleanup(out)

@@ -4,8 +4,9 @@ use anyhow::{Result, ensure};
 use howdah_runtime::ShuffleOutput;
 use howdah_shuffle::partition;
 
-use super::{Lane, Layout};
-use crate::Emit;
+use super::{Lane, Layout, failure};
+use crate::format::describe;
+use crate::{Data, Emit};
 
 /// The user's choice of a partition for an encoded key, among so many.
 pub(crate) type Partitioner<'a> = dyn Fn(&[u8], Layout, u32) -> Result<u32> + Sync + 'a;
@@ -84,15 +85,32 @@ impl<'a> Router<'a> {
     #[inline(always)]
     pub(super) fn partition(&self, key: &[u8], shuffle: &ShuffleOutput<'_>) -> Result<u32> {
         let partitions = shuffle.partitions();
-        let Some(partitioner) = self.partitioner else {
-            return Ok(partition::by_hash(key, partitions));
-        };
-        let partition = partitioner(key, self.layout, partitions)?;
-        ensure!(
-            partition < partitions,
-            "the partitioner chose partition {partition}, but there are {partitions}, numbered from 0; \
-             set their number with `reducers`"
-        );
-        Ok(partition)
+        match self.partitioner {
+            Some(partitioner) => partitioner(key, self.layout, partitions),
+            None => Ok(partition::by_hash(key, partitions)),
+        }
     }
+}
+
+/// Makes a partitioner of the user's `choose`, whose failure names the key.
+pub(crate) fn partitioner<'a, K: Data>(
+    choose: impl Fn(&K, u32) -> u32 + Sync + 'a,
+) -> Box<Partitioner<'a>> {
+    Box::new(move |key, layout, partitions| {
+        let key = layout.decode_key(key)?;
+        let chosen = failure::catch(|| {
+            let partition = choose(&key, partitions);
+            ensure!(
+                partition < partitions,
+                "it chose partition {partition}, but there are {partitions}, numbered from 0; \
+                 set their number with `reducers`"
+            );
+            Ok(partition)
+        });
+        chosen.map_err(|error| {
+            // The key was emitted some records ago.
+            failure::OFFSET.set(failure::NO_RECORD);
+            failure::at_key(error.context("the partitioner"), &describe(&key))
+        })
+    })
 }

@@ -12,8 +12,8 @@ use crate::place::{Paths, Place};
 #[derive(Serialize, Deserialize)]
 enum Case {
     Files { file: PathBuf, archive: PathBuf },
-    Values { list: Side<Vec<String>>, map: SideMap<(u8, String), Option<f32>> },
-    Large(SideSlice<u64>),
+    Values { list: Shared<Vec<String>>, map: SharedMap<(u8, String), Option<f32>> },
+    Large(SharedSlice<u64>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -75,7 +75,7 @@ impl Job for Cached {
             Case::Values { list, map } => lines
                 .map(|line, out| {
                     let key = (1_u8, line.text()?);
-                    out.write((
+                    out.emit_value((
                         &list[line.len()],
                         map.contains(key),
                         map.get(key).flatten(),
@@ -86,7 +86,7 @@ impl Job for Cached {
                 .write(output),
             Case::Large(numbers) => lines
                 .map(|_, out| {
-                    out.write((numbers.iter().sum::<u64>(), resident()?));
+                    out.emit_value((numbers.iter().sum::<u64>(), resident()?));
                     Ok(())
                 })
                 .write(output),
@@ -138,7 +138,7 @@ fn shared_values_reach_the_tasks() {
     let list = session.share(&["zero", "one", "two"].map(String::from).to_vec()).unwrap();
     let pairs = [(1, "a", Some(0.5)), (2, "bb", Some(9.0)), (1, "", None), (1, "a", Some(7.0))];
     let map = session
-        .share_map(pairs.map(|(kind, name, value)| Ok(((kind, name.to_owned()), value))))
+        .share_map(pairs.map(|(kind, name, value)| ((kind, name.to_owned()), value)))
         .unwrap();
     session.run(&Cached(place.paths(), Case::Values { list, map })).unwrap();
     assert_eq!(place.output(), "one\ttrue\t0.5\t2\ntwo\tfalse\t\t0\nzero\ttrue\t\t1\n");
@@ -154,7 +154,7 @@ fn a_shared_map_agrees_with_one_in_memory() {
             (0..count).map(|value| ("k".repeat(random.usize(..300)), value)).collect();
         let mut model = BTreeMap::<_, Vec<u64>>::new();
         pairs.iter().for_each(|(key, value)| model.entry(key.len()).or_default().push(*value));
-        let map = session.share_map(pairs.into_iter().map(Ok)).unwrap();
+        let map = session.share_map(pairs).unwrap();
         for length in 0..310 {
             assert_eq!(map.get_all("k".repeat(length)), model.remove(&length).unwrap_or_default());
         }

@@ -28,6 +28,8 @@ enum Case {
     Escape,
     Large(Vec<f64>),
     LocalFile,
+    OtherFlow,
+    CountsText,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,7 +63,7 @@ impl Job for Failing {
                 numbers(line, out)
             }),
             Case::CleanupPanic => flow.lines(input).map_with(|| LatePanic),
-            Case::FoldPanic => pairs.fold_with(|_, later| assert!(later < 10)),
+            Case::FoldPanic => pairs.fold_by(|_, later| assert!(later < 10)),
             Case::LaterMapperPanic => pairs.map(|(key, number), out| {
                 out.emit(key, [0_u64; 10][number as usize]);
                 Ok(())
@@ -96,6 +98,11 @@ impl Job for Failing {
                 flow.lines(input).map(numbers)
             }
             Case::Escape => return pairs.write(&output.named("../up")),
+            Case::OtherFlow => return pairs.write(&output.named(&std::process::id().to_string())),
+            Case::CountsText => pairs.map(|_, out| {
+                out.count("text");
+                Ok(())
+            }),
             Case::LocalFile => {
                 std::fs::read("Cargo.toml")?;
                 pairs
@@ -154,10 +161,12 @@ fn a_reducers_error_or_panic_names_the_key() {
 #[test]
 fn nothing_that_goes_wrong_in_a_task_leaves_an_output() {
     assert_fails(&format!("{}\n1\n", u64::MAX), Case::Overflow, "", &["does not fit in 64 bits"]);
-    assert_fails("1", Case::Exit, "", &["died (exit status: 0)"]);
-    assert_fails("1", Case::BadPartition, "", &["chose partition 1, but there are 1"]);
+    assert_fails("1", Case::Exit, "", &["died (exit status: 0)", "/in, bytes 0 to 1"]);
+    assert_fails("1", Case::BadPartition, "", &["chose partition 1, but there are 1", "key: 1, k"]);
     assert_fails("1", Case::Nested, "", &["a task cannot start a job"]);
     assert_fails("1", Case::LocalFile, "", &["`define` failed in a task", "No such file"]);
+    assert_fails("1", Case::OtherFlow, "", &["made another flow in a task"]);
+    assert_fails("1", Case::CountsText, "", &["use `count_named`"]);
     assert_fails("1\n2", Case::Check, "", &["only 2 records"]);
 }
 

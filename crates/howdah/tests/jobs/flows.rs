@@ -1,5 +1,6 @@
 //! Each kind of step, on a few records.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use howdah::prelude::*;
@@ -18,6 +19,10 @@ enum Case {
     Counting,
     Isolation { field: u32 },
     HotKey,
+    LargeValues,
+    SmallSets,
+    LongKeys,
+    Stdin,
     AnyValue,
 }
 
@@ -76,7 +81,7 @@ impl Reducer<String, String, (), String> for Witness {
     }
 
     fn cleanup(&mut self, out: &mut Emitter<(), String>) -> Result<()> {
-        out.write(self.0.join(", "));
+        out.emit_value(self.0.join(", "));
         Ok(())
     }
 }
@@ -93,7 +98,7 @@ impl Job for Flows {
         match case {
             Case::Positions => lines
                 .map(|line, out| {
-                    out.write((line.file().strip_prefix(root)?.to_str(), line.offset(), line));
+                    out.emit_value((line.file().strip_prefix(root)?.to_str(), line.offset(), line));
                     Ok(())
                 })
                 .write(output),
@@ -155,6 +160,7 @@ impl Job for Flows {
             Case::Counting => {
                 let (bytes, _untouched) =
                     (flow.counter("Sizes", "Bytes"), flow.counter("Sizes", "None"));
+                bytes.add(1000);
                 lines
                     .map(|line, out| {
                         bytes.add(line.len() as i64);
@@ -176,7 +182,7 @@ impl Job for Flows {
             Case::Isolation { field } => lines
                 .map(|_, out| {
                     let is_here = std::path::Path::new("Cargo.toml").exists();
-                    out.write((
+                    out.emit_value((
                         field,
                         SET_BY_DRIVER.load(Ordering::Relaxed),
                         is_here,
@@ -187,12 +193,48 @@ impl Job for Flows {
                 .write(output),
             Case::HotKey => lines
                 .map(|_, out| {
-                    (0..1_000_000_u64)
-                        .for_each(|number| out.write((number, "padding ".repeat(10).as_str())));
+                    (0..1_000_000_u64).for_each(|number| {
+                        out.emit_value((number, "padding ".repeat(10).as_str()))
+                    });
                     Ok(())
                 })
                 .reduce(|(), values, out| {
-                    out.write(values.map(|(number, _)| number).eq(0..1_000_000));
+                    out.emit_value(values.map(|(number, _)| number).eq(0..1_000_000));
+                    Ok(())
+                })
+                .write(output),
+            Case::LargeValues => lines
+                .map(|_, out| {
+                    (0..100).for_each(|_| out.emit_value(vec![1_u64; 1 << 17]));
+                    Ok(())
+                })
+                .fold_by(|sum, later| sum[0] += later[0])
+                .write(output),
+            Case::SmallSets => lines
+                .map(|_, out| {
+                    for key in (0..600_000).map(|index: u32| index / 2) {
+                        out.emit(key, &BTreeSet::from([String::new()]));
+                    }
+                    Ok(())
+                })
+                .fold_by(|set, mut later| set.append(&mut later))
+                .write(output),
+            Case::LongKeys => lines
+                .map(|_, out| {
+                    (0..150_000).for_each(|key| out.emit(format!("{key:<520}"), ()));
+                    Ok(())
+                })
+                .group()
+                .reducers(250)
+                .total_order()
+                .reduce(|_, _, _: &mut Emitter<(), ()>| Ok(()))
+                .write(output),
+            Case::Stdin => lines
+                .map(|line, out| {
+                    out.emit(
+                        std::io::read_to_string(std::io::stdin())?,
+                        line.split('→').map(BStr::to_owned).collect::<Vec<_>>(),
+                    );
                     Ok(())
                 })
                 .write(output),
@@ -281,7 +323,7 @@ fn counters_of_all_kinds_add_up_over_tasks() {
         ("Lines", "a", 2),
         ("Lines", "bb", 1),
         ("Lines", "ccc", 1),
-        ("Sizes", "Bytes", 7 - 300),
+        ("Sizes", "Bytes", 1000 + 7 - 300),
         ("Sizes", "None", 0),
         ("Skipped", "Code, 402", 1),
         ("Skipped", "Code, 403", 1),
@@ -311,6 +353,23 @@ fn a_group_may_be_much_larger_than_the_memory() {
     let framework = |name| counters.get("Map-Reduce Framework", name);
     assert!(framework("Map output bytes") > 80 << 20);
     assert!(framework("Peak Reduce Physical memory (bytes)") < 60 << 20);
+}
+
+#[test]
+fn folds_and_samples_stay_within_the_memory() {
+    let place = Place::with("one line");
+    for case in [Case::LargeValues, Case::SmallSets, Case::LongKeys] {
+        let counters = run(&place, case, "howdah.memory=32M");
+        let peak = counters.get("Map-Reduce Framework", "Peak Map Physical memory (bytes)");
+        assert!(peak < 45 << 20, "{peak}");
+    }
+}
+
+#[test]
+fn a_mapper_finds_stdin_empty() {
+    let place = Place::with("a→→b");
+    run(&place, Case::Stdin, "");
+    assert_eq!(place.output(), "\ta\t\tb\n");
 }
 
 #[test]

@@ -13,7 +13,7 @@ impl Job for Copy {
     fn define(&self, flow: &Flow) -> Result<()> {
         flow.rows(&self.0.input, self.1)
             .map(|row, out| {
-                out.write(row.fields().map(BStr::to_owned).collect::<Vec<_>>());
+                out.emit_value(row.fields().map(BStr::to_owned).collect::<Vec<_>>());
                 Ok(())
             })
             .write_as(&self.0.output, self.2.map_or(Format::json_lines(), Format::delimited))

@@ -68,7 +68,7 @@ impl Job for Random {
         let groups = if self.is_total_order { pairs.group().total_order() } else { pairs.group() };
         let result = match self.kind {
             Kind::Fold | Kind::TwoShuffles => {
-                groups.fold_with(|early, late| *early = join(*early, late))
+                groups.fold_by(|early, late| *early = join(*early, late))
             }
             Kind::Reducer => groups.reduce(join_all),
             Kind::StatefulReducer => groups.reduce_with(|| join_all),

@@ -3,7 +3,7 @@
 use howdah::prelude::*;
 
 fn fields(row: Row, out: &mut Emitter<(), String>) -> Result<()> {
-    out.write(bstr::join("|", row.fields()).to_str()?);
+    out.emit_value(bstr::join("|", row.fields()).to_str()?);
     Ok(())
 }
 
@@ -23,8 +23,8 @@ fn any_usual_form_gives_the_rows_of_the_clean_one() {
         ("a;1\rb c;2\r", 0, 0),
         ("a|1\nb c|2\n", 0, 0),
         ("\u{feff}a, 1\r\n\r\n b c , 2 \r\n,\r\n", 0, 0),
-        ("a\t1 \n\t\nb c\t2\t\n", 0, 0),
-        ("a,1,,\nb c,2,,\n", 0, 0),
+        ("a\t1 \n\t\nb c\t2\n", 0, 0),
+        ("sep=;\na;1\nb c;2\n", 1, 0),
         ("\"a\",\"1\"\n\"b c\", \"2\"\n", 0, 0),
         ("\"k\"\t\"v\"\n\"a\"\t1\n\"b c\"\t2\n", 0, 1),
         ("Fruit,Sold\na,1\nb c,2\n", 0, 1),
@@ -52,6 +52,13 @@ fn rows_of_data_are_not_taken_for_anything_else() {
         ("#tag\t1\nb\t2\n", "#tag|1/b|2"),
         ("a,N/A\nb,2\n", "a|N/A/b|2"),
         ("a,\nb,2\n", "a|/b|2"),
+        ("a,b,\nc,d,\n", "a|b|/c|d|"),
+        ("a,12x\nb,2\n", "a|12x/b|2"),
+        ("a,$5\nb,2\n", "a|$5/b|2"),
+        ("a,#REF!\nb,2\n", "a|#REF!/b|2"),
+        ("a,none yet\nb,2\na,3\n", "a|none yet/b|2/a|3"),
+        ("a,\n\nb,2\n", "a|/b|2"),
+        ("Boston\nNew York\nAustin\n", "Boston/New York/Austin"),
         ("0,1,2\n3,4,5\n", "0|1|2/3|4|5"),
         ("name\tpage\npage\tname\nname\tx\n", "name|page/page|name/name|x"),
         ("\"A\t1\n\"B\"\t2\nend\"\t3\n", "\"A|1/\"B\"|2/end\"|3"),
@@ -81,6 +88,27 @@ fn a_header_over_text_or_of_numbers_is_found_or_can_be_named() {
         assert_eq!(read(table, text), (rows.to_owned(), [0, 1]), "{text:?}");
     }
     assert_eq!(read(Table::csv().header(false).quoted(false), "k,v\n\"a,1\n").0, "k|v/\"a|1");
+}
+
+#[test]
+fn a_long_quoted_field_does_not_hide_the_separator() {
+    let long = "some words\n".repeat(300);
+    assert_eq!(read(Table::detect(), &format!("\"{long}\",1\nb,2\n")).0, format!("{long}|1/b|2"));
+}
+
+#[test]
+fn a_header_of_text_is_not_read_as_a_struct() {
+    #[derive(Clone, Debug, Serialize, Deserialize)]
+    struct Person {
+        pet: String,
+        city: String,
+    }
+    let people = |row: Row, out: &mut Emitter<(), Person>| {
+        out.emit_value(&row.deserialize::<Person>()?);
+        Ok(())
+    };
+    let error = Trial::new().map_rows(people, Table::csv(), "City,pet\nRome,cat\n").unwrap_err();
+    assert!(error.to_string().contains("this row names the fields"));
 }
 
 #[test]
