@@ -1,4 +1,5 @@
-//! Hadoop's job properties, and the typed settings that Streaming and typed jobs both read from them.
+//! Hadoop's job properties, and the typed settings that Streaming and typed jobs both read from
+//! them.
 
 pub mod input;
 pub mod job;

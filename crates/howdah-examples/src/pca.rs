@@ -79,7 +79,8 @@ struct Moments {
 }
 
 impl Moments {
-    /// Adds other rows. Going by distances from a mean keeps the precision that raw sums would lose.
+    /// Adds other rows. Going by distances from a mean keeps the precision that raw sums would
+    /// lose.
     fn absorb(&mut self, mut other: Self) -> Result<()> {
         if let (Some(own), Some(others)) = (self.dense_width, other.dense_width) {
             ensure!(own == others, "some rows have {own} numbers, and others {others}");

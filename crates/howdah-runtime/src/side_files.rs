@@ -1,4 +1,5 @@
-//! Ships side files: one read-only copy for the driver's jobs, from which each unit's directory is filled.
+//! Ships side files: one read-only copy for the driver's jobs, from which each unit's directory is
+//! filled.
 //!
 //! The copies are laid out just as a unit sees them. A script that follows its own link, as Python
 //! does to find modules, therefore has the same neighbours there.

@@ -4,6 +4,8 @@
 
 use std::borrow::Cow;
 
+use wide::u8x16;
+
 /// Appends `bytes`, ordered as unsigned bytes with a prefix first. Returns whether they
 /// stand in the key unchanged.
 ///
@@ -11,7 +13,7 @@ use std::borrow::Cow;
 #[inline]
 pub fn push_bytes(key: &mut Vec<u8>, mut bytes: &[u8]) -> bool {
     let length = bytes.len();
-    while let Some(at) = memchr::memchr2(0, 1, bytes) {
+    while let Some(at) = find_mark(bytes, 0) {
         key.extend_from_slice(&bytes[..at]);
         key.extend_from_slice(&[1, bytes[at] + 1]);
         bytes = &bytes[at + 1..];
@@ -28,7 +30,7 @@ pub fn push_bytes(key: &mut Vec<u8>, mut bytes: &[u8]) -> bool {
 pub fn take_bytes<'a>(key: &mut &'a [u8], mask: u8) -> Option<Cow<'a, [u8]>> {
     let mut bytes = Vec::new();
     loop {
-        let plain = key.split_off(..memchr::memchr2(mask, 1 ^ mask, key)?)?;
+        let plain = key.split_off(..find_mark(key, mask)?)?;
         let is_end = *key.split_off_first()? == mask;
         if is_end && mask == 0 && bytes.is_empty() {
             return Some(plain.into());
@@ -38,6 +40,19 @@ pub fn take_bytes<'a>(key: &mut &'a [u8], mask: u8) -> Option<Cow<'a, [u8]>> {
             return Some(bytes.into());
         }
         bytes.push((key.split_off_first()? ^ mask).wrapping_sub(1));
+    }
+}
+
+/// The first byte that is 0 or 1 under `mask`. Most parts end sooner than a call of memchr pays.
+#[inline(always)]
+fn find_mark(bytes: &[u8], mask: u8) -> Option<usize> {
+    let Some((head, rest)) = bytes.split_first_chunk::<16>() else {
+        return bytes.iter().position(|byte| byte ^ mask <= 1);
+    };
+    let marks = (u8x16::from_array(*head) | u8x16::splat(1)).simd_eq(u8x16::splat(mask | 1));
+    match marks.to_bitmask() {
+        0 => memchr::memchr2(mask, 1 ^ mask, rest).map(|at| head.len() + at),
+        marks => Some(marks.trailing_zeros() as usize),
     }
 }
 
@@ -66,6 +81,29 @@ mod tests {
     use std::cmp::Reverse;
 
     use super::*;
+
+    #[test]
+    fn bytes_read_back_wherever_their_marks_lie() {
+        let mut random = fastrand::Rng::with_seed(10);
+        for _ in 0..5000 {
+            let length = random.usize(..40);
+            let mut byte = |_| {
+                if random.u8(..20) == 0 {
+                    random.u8(..2)
+                } else {
+                    [2, 3, 254, 255][random.usize(..4)]
+                }
+            };
+            let bytes: Vec<u8> = (0..length).map(&mut byte).collect();
+            let (mut key, mask) = (Vec::new(), [0, 0xff][length % 2]);
+            push_bytes(&mut key, &bytes);
+            key.iter_mut().for_each(|byte| *byte ^= mask);
+            key.extend((0..length / 2).map(byte));
+            let mut rest = &key[..];
+            assert_eq!(take_bytes(&mut rest, mask).unwrap(), bytes);
+            assert_eq!(rest.len(), length / 2);
+        }
+    }
 
     #[test]
     fn byte_order_is_the_order_of_the_parts() {

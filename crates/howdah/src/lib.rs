@@ -1,7 +1,7 @@
 //! MapReduce jobs in typed Rust.
 //!
-//! A job is a value that holds its parameters and [defines](Job::define) a [`Flow`]. This is a whole
-//! program, with Hadoop's usual options, `--help` and a report of its counters:
+//! A job is a value that holds its parameters and [defines](Job::define) a [`Flow`]. This is a
+//! whole program, with Hadoop's usual options, `--help` and a report of its counters:
 //!
 //! ```no_run
 //! use howdah::prelude::*;

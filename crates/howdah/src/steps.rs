@@ -98,7 +98,8 @@ where
     }
 }
 
-/// The values of one key: at least one, in input order unless they are [sorted](crate::Groups::sort_values).
+/// The values of one key: at least one, in input order unless they are
+/// [sorted](crate::Groups::sort_values).
 ///
 /// They are read as they are asked for, so there may be more than memory holds. Any that are left
 /// unread are skipped.

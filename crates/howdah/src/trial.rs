@@ -10,7 +10,8 @@ use howdah_io::text::{Delimiter, TextReader};
 use crate::stage::{Emitter, Lane, NoOutlet, TextFeed, read};
 use crate::{Counters, Data, Line, Mapper, Reducer, Row, Settings, Table, Task, Values};
 
-/// Runs one mapper or reducer on a few records, with its `setup` and `cleanup`, and no job around it.
+/// Runs one mapper or reducer on a few records, with its `setup` and `cleanup`, and no job around
+/// it.
 ///
 /// ```
 /// use howdah::prelude::*;

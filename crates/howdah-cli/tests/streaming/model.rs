@@ -10,7 +10,8 @@ use crate::sandbox::{Run, Sandbox};
 
 type Pair = (Vec<u8>, Vec<u8>);
 
-/// Prints each line, and then for some its last two thirds, so that the mapper's pairs are not the input's.
+/// Prints each line, and then for some its last two thirds, so that the mapper's pairs are not the
+/// input's.
 const MAPPER: &str = "{ print; if (length($0) % 3 == 0) print substr($0, 1 + length($0) / 3) }";
 
 #[derive(Debug)]

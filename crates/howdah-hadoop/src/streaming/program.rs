@@ -109,7 +109,8 @@ impl Program for Streaming {
         };
         let (mut groups, mut records) = (0, 0);
         if let Some(reducer) = &self.reducer {
-            // Hadoop starts a reducer that has no input and minds its exit status, but not its words.
+            // Hadoop starts a reducer that has no input and minds its exit status, but not its
+            // words.
             let is_heard = input.records() > 0;
             let feed = |script: &mut ScriptInput<'_>| {
                 groups =
@@ -179,7 +180,8 @@ impl Streaming {
         part.append(|out| *records += splitter.rejoin(lines, &self.output_separator, out))
     }
 
-    /// Passes `input` to `write` as lines of key, separator and value. Returns the number of groups.
+    /// Passes `input` to `write` as lines of key, separator and value. Returns the number of
+    /// groups.
     fn format(
         &self,
         input: &SortedInput,

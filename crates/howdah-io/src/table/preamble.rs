@@ -6,7 +6,8 @@ use super::detect::SampleRow;
 /// More rows than this above a header are not a title.
 const MAX_TITLE_ROWS: usize = 10;
 
-/// What a table's first column is often called. Where all is text, nothing else gives a header away.
+/// What a table's first column is often called. Where all is text, nothing else gives a header
+/// away.
 const USUAL_NAMES: [&str; 15] = [
     "code", "from", "id", "key", "label", "name", "node", "node1", "page", "source", "src",
     "target", "url", "user", "word",
@@ -119,7 +120,8 @@ fn is_header(rows: &[SampleRow]) -> bool {
     columns.any(tops_numbers) || is_unlike_the_rest
 }
 
-/// Whether `field` is more likely a number, sound or not, than a name: `12x`, `$5`, `ca. 1.5`, `#REF!`.
+/// Whether `field` is more likely a number, sound or not, than a name: `12x`, `$5`, `ca. 1.5`,
+/// `#REF!`.
 fn resembles_number(field: &[u8]) -> bool {
     let text = String::from_utf8_lossy(field.trim_ascii());
     let has_fraction =

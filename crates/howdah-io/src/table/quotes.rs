@@ -84,7 +84,8 @@ impl Default for QuoteSurvey {
 }
 
 impl QuoteSurvey {
-    /// Takes the split's next line. It may be left out if it has no quote and [can](Self::can_skip).
+    /// Takes the split's next line. It may be left out if it has no quote and
+    /// [can](Self::can_skip).
     pub fn add(&mut self, line: Record<'_>, dialect: &Dialect) {
         if dialect.is_preamble(line.offset) {
             return;

@@ -150,7 +150,8 @@ impl<'a> Staging<'a> {
         Ok(())
     }
 
-    /// Merges the directory `from` into `to`. Two tasks may write one name only with the same bytes.
+    /// Merges the directory `from` into `to`. Two tasks may write one name only with the same
+    /// bytes.
     fn move_contents(&self, from: &Path, to: &Path) -> Result<()> {
         for entry in fs_err::read_dir(from)? {
             let entry = entry?;

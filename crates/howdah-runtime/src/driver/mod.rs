@@ -110,7 +110,8 @@ impl Driver {
         Ok(copy)
     }
 
-    /// Runs a job, and commits it if its counters pass `check`. After an error there is no new output.
+    /// Runs a job, and commits it if its counters pass `check`. After an error there is no new
+    /// output.
     ///
     /// `tally` gets the sum of each stage that succeeds, and the tasks launched and failed in any.
     pub fn run<P: Code>(

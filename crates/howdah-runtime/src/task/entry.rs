@@ -16,8 +16,8 @@ const COMMAND: &str = "howdah_task_";
 
 /// The arguments with which a driver starts its own binary as the attempt `name`.
 ///
-/// A test harness takes the first as the name of a test, which can then call [`serve`]. The next two
-/// match no test.
+/// A test harness takes the first as the name of a test, which can then call [`serve`]. The next
+/// two match no test.
 pub(crate) fn arguments(kind: &str, work: &Path, name: &str) -> [OsString; 4] {
     [format!("{COMMAND}{kind}").into(), work.into(), name.into(), "--nocapture".into()]
 }

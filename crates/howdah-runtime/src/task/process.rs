@@ -13,7 +13,8 @@ const OTHER_OPEN_FILES: u64 = 64;
 
 /// Ends this process and its scripts as soon as the driver is gone, however it died.
 pub(super) fn die_with_driver() -> io::Result<()> {
-    // The driver holds the other end of stdin, and never writes to it. User code must not wait there.
+    // The driver holds the other end of stdin, and never writes to it. User code must not wait
+    // there.
     let mut lifeline = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     std::thread::spawn(move || {

@@ -2,7 +2,8 @@
 //!
 //! The [slicer] cuts the merged order into slices of about a megabyte without merging
 //! anything. Threads merge a slice each with a [tree of losers](tree), and the [relay] has them
-//! hand on their results in order. If the runs are too many for the memory, [passes] first make them fewer.
+//! hand on their results in order. If the runs are too many for the memory, [passes] first make
+//! them fewer.
 
 mod passes;
 mod relay;

@@ -22,8 +22,8 @@ use crate::{Data, Format};
 /// With this first, no file looks like compressed data or starts with a byte order mark.
 const MARK: u8 = b'#';
 
-/// Pairs that one job [saves](crate::Pairs::save), for the driver to [read](Self::read) or for later
-/// jobs to [load](crate::Flow::load). They are never turned into text.
+/// Pairs that one job [saves](crate::Pairs::save), for the driver to [read](Self::read) or for
+/// later jobs to [load](crate::Flow::load). They are never turned into text.
 ///
 /// It comes from [`Session::dataset`](crate::Session::dataset), and is written once. Its files go
 /// with its last clone.

@@ -63,7 +63,8 @@ impl Form {
         if probe::fit::<T>() == Fit::Yes { Self::Compact } else { Self::Described }
     }
 
-    /// Fails if `T` is known not to sort as its bytes do. Any other such `T` fails when it is encoded.
+    /// Fails if `T` is known not to sort as its bytes do. Any other such `T` fails when it is
+    /// encoded.
     pub(crate) fn ensure_ordered<T: Data>() -> Result<()> {
         let name = type_name::<T>();
         for part in name.split(['<', '(', '[', ' ']) {

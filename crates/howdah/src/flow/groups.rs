@@ -91,7 +91,8 @@ impl<'a, K: Data, V: Data> Groups<'a, K, V> {
         Pairs::new(flow, origin, finish)
     }
 
-    /// The same with a function that merges a later value into an earlier one. It must be associative.
+    /// The same with a function that merges a later value into an earlier one. It must be
+    /// associative.
     pub fn fold_by(self, merge: impl Fn(&mut V, V) + Sync + 'a) -> Pairs<'a, K, V> {
         self.fold(Merging(merge))
     }

@@ -45,7 +45,8 @@ pub(crate) enum Place<'a> {
     Task(&'a howdah_runtime::Task<TypedCode>),
 }
 
-/// A second output for a mapper or a reducer, which writes to it with [`emit_to`](crate::Emitter::emit_to).
+/// A second output for a mapper or a reducer, which writes to it with
+/// [`emit_to`](crate::Emitter::emit_to).
 pub struct SideOutput<K, V> {
     pub(crate) folder: Folder,
     pub(crate) format: Format,

@@ -5,7 +5,8 @@ use std::fmt;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-/// Files to read: a file, a directory, a glob, or a comma list of them, as for Streaming's `-input`.
+/// Files to read: a file, a directory, a glob, or a comma list of them, as for Streaming's
+/// `-input`.
 ///
 /// They are read in the order of the list, and then of their names.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

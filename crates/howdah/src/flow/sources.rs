@@ -18,7 +18,8 @@ impl Flow<'_> {
 
     /// The rows of tables, such as CSV or TSV.
     ///
-    /// Titles, headers and blank rows are counted and left out. A quoted field may hold line breaks.
+    /// Titles, headers and blank rows are counted and left out. A quoted field may hold line
+    /// breaks.
     pub fn rows(&self, input: &Input, table: Table) -> Rows<'_> {
         Rows(Source::new(self, input, Reading::Table(table)))
     }

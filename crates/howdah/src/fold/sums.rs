@@ -7,7 +7,8 @@ use super::exact::ExactSum;
 #[derive(Clone, Copy, Debug)]
 pub struct Count;
 
-/// The sum of numbers of up to 64 bits: a `u64` of unsigned ones, an `i64` of signed ones, or an `f64`.
+/// The sum of numbers of up to 64 bits: a `u64` of unsigned ones, an `i64` of signed ones, or an
+/// `f64`.
 ///
 /// A sum of integers that is out of range fails the job. A sum of floats is the true sum, rounded
 /// once, so it does not depend on their order.

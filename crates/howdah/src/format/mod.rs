@@ -14,7 +14,8 @@ use crate::codec::Form;
 
 /// The format of an output.
 ///
-/// As text, CSV or TSV, a pair is one line of fields: those of the key, and then those of the value.
+/// As text, CSV or TSV, a pair is one line of fields: those of the key, and then those of the
+/// value.
 ///
 /// | Type | Fields |
 /// |---|---|
@@ -57,7 +58,8 @@ impl Format {
         Self::new(Style::Fields { separator: vec![separator], quoting: Quoting::Standard })
     }
 
-    /// A line of JSON for each pair: `{"key":…,"value":…}`, or only one of them if the other is `()`.
+    /// A line of JSON for each pair: `{"key":…,"value":…}`, or only one of them if the other is
+    /// `()`.
     ///
     /// Bytes are a string if they are UTF-8, and else an array of numbers.
     pub fn json_lines() -> Self {

@@ -37,7 +37,8 @@ impl<'a> Line<'a> {
         self.record.words().map(BStr::new)
     }
 
-    /// The bytes between `separator`s. For CSV, which may have quotes, see [`Flow::rows`](crate::Flow::rows).
+    /// The bytes between `separator`s. For CSV, which may have quotes, see
+    /// [`Flow::rows`](crate::Flow::rows).
     #[inline]
     pub fn split(self, separator: char) -> impl Iterator<Item = &'a BStr> + Clone {
         let (mut mark, mut rest) = ([0; 4], Some(self.record.bytes()));

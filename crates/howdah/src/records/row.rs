@@ -90,7 +90,8 @@ impl<'a> Row<'a> {
         Ok(std::array::from_fn(|index| self.get(index).unwrap_or_default()))
     }
 
-    /// Reads the field in `column` as a `T`, such as a number. It may have the table's decimal comma.
+    /// Reads the field in `column` as a `T`, such as a number. It may have the table's decimal
+    /// comma.
     #[inline(always)]
     pub fn parse<T: FromStr<Err: fmt::Display>>(self, column: impl Column) -> Result<T> {
         let index = column.index_in(self.dialect.header.as_deref())?;

@@ -1,6 +1,8 @@
 //! The driver's side of typed jobs.
 
+mod code;
 mod command_line;
+mod copies;
 #[doc(hidden)]
 pub mod entry;
 mod planner;
@@ -9,21 +11,20 @@ mod survey;
 use std::any::type_name;
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::Write;
 use std::path::Path;
-use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
 use howdah_config::{Configuration, job, shipping};
 use howdah_io::Location;
-use howdah_io::table::Dialect;
-use howdah_runtime::{Code, Destination, Driver, SideFile, Tally, terminal};
-use serde::{Deserialize, Serialize};
+use howdah_runtime::{Driver, Plan, Setup, SideFile, Tally, terminal};
 
+use code::StageCode;
+pub(crate) use code::{DIFFERENT_FLOW, TypedCode};
 pub use command_line::run_command_line;
+use copies::Copies;
 use planner::Planner;
 
 use crate::cache::Held;
@@ -34,42 +35,10 @@ use crate::{Counters, Data, Dataset, Job, Settings, Shared, SharedMap, SharedSli
 /// Every task reads the parameters, and on a cluster they cross the network for each.
 const MAX_PARAMETER_BYTES: usize = 1 << 20;
 
-/// A smaller cached file is copied again for each job, in case the driver has rewritten it.
-const REUSED_COPY_BYTES: u64 = 1 << 20;
-
-/// The error of a task in which `define` has not done what it did in the driver.
-pub(crate) const DIFFERENT_FLOW: &str = "the job's `define` made another flow in a task than in the \
-    driver; it may depend only on the job's fields and settings, and not on a static, a local file, \
-    or the order of a hash map";
-
-/// What a task needs to rebuild a typed job.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct TypedCode {
-    /// The name of the job's type, and its value.
-    job: String,
-    parameters: Vec<u8>,
-    pub(crate) settings: Settings,
-    /// That of the driver's draft, for a task to compare with its own.
-    signature: String,
-    pub(crate) stages: Vec<StageCode>,
-    /// Each cached file as the job names it, whether it is unpacked, and its copy.
-    pub(crate) cached: Vec<(OsString, bool, Location)>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct StageCode {
-    pub(crate) signature: String,
-    /// For each file of its input, if that is a table.
-    pub(crate) dialects: Vec<Dialect>,
-}
-
-impl Code for TypedCode {
-    const KIND: &str = "typed";
-}
-
 /// Runs jobs, one after another, and holds what they share. Dropping it removes all their scratch.
 ///
-/// [`main!`](crate::main!) makes one from the command line, and gives it to the [`Driver`](crate::Driver).
+/// [`main!`](crate::main!) makes one from the command line, and gives it to the
+/// [`Driver`](crate::Driver).
 pub struct Session {
     settings: Settings,
     driver: RefCell<Driver>,
@@ -82,10 +51,9 @@ struct Record {
     tally: Tally,
     last_id: Option<String>,
     outputs: Vec<Location>,
-    /// The user's own files that they have read, which no later job may overwrite.
+    /// The user's own files that they have read or cached, which no later job may overwrite.
     inputs: HashSet<Location>,
-    /// Each cached file, with its size and time of writing, and its latest copy.
-    copies: Vec<((SideFile, u64, SystemTime), Held)>,
+    copies: Copies,
     notes: HashSet<String>,
 }
 
@@ -151,15 +119,13 @@ impl Session {
         SharedMap::create(self.fresh(), pairs.read()?)
     }
 
-    /// Prints a result of the driver's on stdout. Unlike `println!`, it lets the reader leave early.
+    /// Prints a result of the driver's on stdout. Unlike `println!`, it lets the reader leave
+    /// early.
     pub fn print(&self, text: impl Display) {
         let _ = writeln!(std::io::stdout(), "{text}");
     }
 
-    fn setup(
-        config: &Configuration,
-        mut side_files: Vec<SideFile>,
-    ) -> Result<howdah_runtime::Setup> {
+    fn setup(config: &Configuration, mut side_files: Vec<SideFile>) -> Result<Setup> {
         let store = job::default_store(config)?;
         for (property, unpack) in shipping::CACHE_PROPERTIES.into_iter().zip([false, true]) {
             shipping::add_list(
@@ -173,7 +139,7 @@ impl Session {
         job::setup(config, side_files)
     }
 
-    fn start(config: &Configuration, setup: howdah_runtime::Setup) -> Result<Self> {
+    fn start(config: &Configuration, setup: Setup) -> Result<Self> {
         let driver = RefCell::new(Driver::new(setup)?);
         Ok(Self { settings: Settings(config.expanded()), driver, record: RefCell::default() })
     }
@@ -204,12 +170,16 @@ impl Session {
         let plan = Planner::new(self, &draft)?.plan(name, parameters, draft)?;
 
         let (mut driver, mut record) = (self.driver.borrow_mut(), self.record.borrow_mut());
-        record.inputs.retain(|input| input.exists());
+        record.note_inputs(&plan);
         let outputs = || plan.destinations.iter().filter(|destination| !destination.is_scratch);
         outputs()
             .try_for_each(|output| driver.setup().ensure_free(output, record.inputs.iter()))?;
         driver.run(&plan, tally, |counters| job.check(&Counters(counters.clone())))?;
-        record.note_job(&plan, outputs());
+        for output in outputs() {
+            record.outputs.retain(|earlier| *earlier != output.directory);
+            record.outputs.push(output.directory.clone());
+        }
+        record.last_id = Some(plan.id.clone());
         Ok(())
     }
 
@@ -219,30 +189,7 @@ impl Session {
 
     /// The copy of the file or unpacked archive `path`, which is made unless there is one.
     pub(crate) fn cache(&self, path: &Path, unpack: bool) -> Result<Location> {
-        let (mut driver, mut record) = (self.driver.borrow_mut(), self.record.borrow_mut());
-        if let Some(shipped) = driver.shipped(path, unpack) {
-            return Ok(shipped);
-        }
-        let source = match path.to_str() {
-            Some(name) => Location::new(howdah_io::local_path(name, "local")?)?,
-            None => Location::new(path)?,
-        };
-        let metadata =
-            source.metadata().with_context(|| format!("cannot cache {}", path.display()))?;
-        record.inputs.insert(source.clone());
-        let version = (
-            SideFile { source, name: path.display().to_string(), unpack },
-            metadata.len(),
-            metadata.modified()?,
-        );
-        let known = record.copies.iter().find(|(known, _)| *known == version);
-        if let Some((_, copy)) = known.filter(|_| metadata.len() >= REUSED_COPY_BYTES) {
-            return Ok(copy.location.clone());
-        }
-        record.copies.retain(|((file, ..), _)| *file != version.0);
-        let copy = driver.cache(&version.0)?;
-        record.copies.push((version, Held::new(copy.clone())));
-        Ok(copy)
+        self.record.borrow_mut().copies.get(&mut self.driver.borrow_mut(), path, unpack)
     }
 
     /// Tells the user of a guess, once, and unless there have been many.
@@ -255,18 +202,11 @@ impl Session {
 }
 
 impl Record {
-    fn note_job<'a>(
-        &mut self,
-        plan: &howdah_runtime::Plan<TypedCode>,
-        outputs: impl Iterator<Item = &'a Destination>,
-    ) {
+    /// A driver may go back and forth between outputs of its own, so those do not count.
+    fn note_inputs(&mut self, plan: &Plan<TypedCode>) {
         let is_users =
             |input: &&Location| !self.outputs.iter().any(|output| input.starts_with(output));
-        self.inputs.extend(plan.inputs().filter(is_users).cloned());
-        for output in outputs {
-            self.outputs.retain(|earlier| *earlier != output.directory);
-            self.outputs.push(output.directory.clone());
-        }
-        self.last_id = Some(plan.id.clone());
+        self.inputs.extend(plan.inputs().chain(self.copies.sources()).filter(is_users).cloned());
+        self.inputs.retain(|input| input.exists());
     }
 }

@@ -33,7 +33,8 @@ impl<V> Clone for Exit<'_, V> {
 
 impl<V> Copy for Exit<'_, V> {}
 
-/// An exit with what waits for it. `emit` is generic over what it borrows, so this cannot be a trait.
+/// An exit with what waits for it. `emit` is generic over what it borrows, so this cannot be a
+/// trait.
 enum Route<'a, K, V> {
     /// Each value goes with the offset of its record, since it is folded later. `key` is a buffer.
     Fold {
@@ -127,7 +128,8 @@ impl<'a, K, V> Emitter<'a, K, V> {
         result.unwrap_or_else(|error| self.fail(error));
     }
 
-    /// Adds `amount` to a counter by its names. A [`Counter`](crate::Counter) saves looking them up.
+    /// Adds `amount` to a counter by its names. A [`Counter`](crate::Counter) saves looking them
+    /// up.
     pub fn count_named(&mut self, group: &str, name: &str, amount: i64) {
         let result = self.lane.counters.borrow_mut().add(group, name, amount);
         result.unwrap_or_else(|error| self.fail(error));

@@ -27,7 +27,8 @@ thread_local! {
     static PANIC: Cell<(String, String)> = const { Cell::new((String::new(), String::new())) };
 }
 
-/// The file that this task is mapping. A program built with `panic = "abort"` has no other way to it.
+/// The file that this task is mapping. A program built with `panic = "abort"` has no other way to
+/// it.
 static INPUT: Mutex<Option<(InputFile, Delimiter)>> = Mutex::new(None);
 
 /// Runs `code`, and makes an error of a panic.

@@ -99,7 +99,8 @@ impl<K, V> StageProgram<'_, K, V> {
         Ok(())
     }
 
-    /// Runs `chain` on each stretch of `input`. `count` gets each thread's emitted pairs and groups.
+    /// Runs `chain` on each stretch of `input`. `count` gets each thread's emitted pairs and
+    /// groups.
     fn share_out(
         &self,
         unit: &Unit<'_>,

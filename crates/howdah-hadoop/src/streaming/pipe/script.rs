@@ -93,7 +93,8 @@ impl Script {
             let mut on_stall = || listener.start(scope);
             let fed = ScriptInput::new(stdin, pipe_bytes(unit), ending, &mut on_stall).and_then(
                 |mut input| {
-                    // Said before the pipe closes, so that the script's reaction is not taken for the cause.
+                    // Said before the pipe closes, so that the script's reaction is not taken for
+                    // the cause.
                     feed(&mut input).inspect_err(|_| drop(ending.set(Ending::InputFailed)))
                 },
             );
@@ -175,7 +176,8 @@ impl Run<'_> {
                     .records(&mut Vec::new())
                     .try_for_each(|line| self.take_message(line.bytes()))?;
             }
-            // A child of a failed script may hold the pipes open. It gets one more spell, no longer.
+            // A child of a failed script may hold the pipes open. It gets one more spell, no
+            // longer.
             if last_look.elapsed() >= PATIENCE {
                 if has_failed {
                     break;

@@ -1,0 +1,40 @@
+//! What a typed job puts into its plan.
+
+use std::ffi::OsString;
+
+use howdah_io::Location;
+use howdah_io::table::Dialect;
+use howdah_runtime::Code;
+use serde::{Deserialize, Serialize};
+
+use crate::Settings;
+
+/// The error of a task in which `define` has not done what it did in the driver.
+pub(crate) const DIFFERENT_FLOW: &str = "the job's `define` made another flow in a task than in the \
+    driver; it may depend only on the job's fields and settings, and not on a static, a local file, \
+    or the order of a hash map";
+
+/// What a task needs to rebuild a typed job.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct TypedCode {
+    /// The name of the job's type, and its value.
+    pub(super) job: String,
+    pub(super) parameters: Vec<u8>,
+    pub(crate) settings: Settings,
+    /// That of the driver's draft, for a task to compare with its own.
+    pub(super) signature: String,
+    pub(crate) stages: Vec<StageCode>,
+    /// Each cached file as the job names it, whether it is unpacked, and its copy.
+    pub(crate) cached: Vec<(OsString, bool, Location)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StageCode {
+    pub(crate) signature: String,
+    /// For each file of its input, if that is a table.
+    pub(crate) dialects: Vec<Dialect>,
+}
+
+impl Code for TypedCode {
+    const KIND: &str = "typed";
+}
