@@ -113,11 +113,11 @@ impl Job for ReadLinks {
 
     fn check(&self, counters: &Counters) -> Result<()> {
         ensure!(counters.of(Graph::Pages) > 0, "{} has no row of two pages", self.input);
+        let is_in_doubt = 4 * counters.of(Graph::RowsLikeLists) > counters.input_records()
+            && counters.of(Graph::NamesLikeLists) == 0;
         ensure!(
-            self.lists.is_some()
-                || counters.of(Graph::RowsLikeLists) == 0
-                || counters.of(Graph::NamesLikeLists) > 0,
-            "some rows of {} look like lists of links; add --lists yes if they are, or else --lists no",
+            self.lists.is_some() || !is_in_doubt,
+            "many rows of {} look like lists of links; add --lists yes if they are, or else --lists no",
             self.input
         );
         Ok(())

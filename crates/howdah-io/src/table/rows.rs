@@ -33,13 +33,6 @@ impl<'a> Fields<'a> {
         self.places.iter().map(|place| &self.text[place.clone()])
     }
 
-    /// Whether the row is `names`, but for empty fields at its end.
-    #[inline]
-    pub fn spell(self, names: &[Vec<u8>]) -> bool {
-        self.iter().take(names.len()).eq(names)
-            && self.iter().skip(names.len()).all(<[u8]>::is_empty)
-    }
-
     /// Whether the row has nothing but separators and white space.
     #[inline]
     pub fn is_blank(self) -> bool {
@@ -92,6 +85,11 @@ impl<'a> RowParser<'a> {
             self.split(line);
             line.bytes()
         };
+        // Some programs end each row with a separator, and only a header shows that.
+        let named = dialect.header.as_ref().map_or(usize::MAX, Vec::len);
+        while self.places.len() > named
+            && self.places.pop_if(|last| last.start == last.end).is_some()
+        {}
         if let Some(order) = &dialect.order {
             let (own, count) = (self.places.len(), order.len());
             ensure!(own >= count, "this row has {own} fields, but its header has {count}");

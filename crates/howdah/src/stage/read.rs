@@ -80,7 +80,7 @@ pub(crate) fn rows<K, V>(
             return Ok(skip(BLANK, 1, out));
         }
         // Tables that were joined end to end have their header again.
-        if dialect.header.as_ref().is_some_and(|names| fields.spell(names)) {
+        if dialect.header.as_ref().is_some_and(|names| fields.iter().eq(names)) {
             return Ok(skip(HEADER, 1, out));
         }
         let may_be_header = std::mem::take(&mut is_at_top) && !fields.iter().any(table::is_number);

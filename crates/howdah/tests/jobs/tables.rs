@@ -27,6 +27,7 @@ fn any_usual_form_gives_the_rows_of_the_clean_one() {
         ("sep=;\na;1\nb c;2\n", 1, 0),
         ("\"a\",\"1\"\n\"b c\", \"2\"\n", 0, 0),
         ("\"k\"\t\"v\"\n\"a\"\t1\n\"b c\"\t2\n", 0, 1),
+        ("fruit,sold,,\na,1,,\nb c,2,,\n", 0, 1),
         ("Fruit,Sold\na,1\nb c,2\n", 0, 1),
         ("fruit,sold\na,1\nfruit,sold\nb c,2\n", 0, 2),
         ("\n\nSales; all shops\nprinted today\n\nfruit,sold\na,1\nb c,2\n", 2, 1),
