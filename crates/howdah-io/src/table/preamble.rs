@@ -76,7 +76,7 @@ fn is_comment(rows: &[SampleRow], width: usize) -> bool {
     fields[0].starts_with(b"sep=") && fields.concat().len() <= 5
         || fields[0].starts_with(b"#")
             && (fields.len() != width
-                || fields[0].starts_with(b"# ")
+                || fields[0].starts_with(b"# ") && !fields.iter().any(|field| is_number(field))
                 || (1..width).any(lacks_number))
 }
 

@@ -51,6 +51,7 @@ fn rows_of_data_are_not_taken_for_anything_else() {
         ("a\tb\nb\tc\n", "a|b/b|c"),
         ("1  2 3\n 4 5\t6\n7 8 9\n4 5 6\n1 1 1\n", "1|2|3/4|5|6/7|8|9/4|5|6/1|1|1"),
         ("#tag\t1\nb\t2\n", "#tag|1/b|2"),
+        ("# of teas\t1\nb\t2\n", "# of teas|1/b|2"),
         ("a,N/A\nb,2\n", "a|N/A/b|2"),
         ("a,\nb,2\n", "a|/b|2"),
         ("a,b,\nc,d,\n", "a|b|/c|d|"),
