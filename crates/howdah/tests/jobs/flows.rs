@@ -23,6 +23,7 @@ enum Case {
     SmallSets,
     LongKeys,
     Stdin,
+    StatefulSteps,
     AnyValue,
 }
 
@@ -88,6 +89,11 @@ impl Reducer<String, String, (), String> for Witness {
 
 fn words(line: Line, out: &mut Emitter<BString, u8>) -> Result<()> {
     line.words().for_each(|word| out.emit(word, 1_u8));
+    Ok(())
+}
+
+fn keep_first(word: &BString, mut ones: Values<u8>, out: &mut Emitter<BString, u8>) -> Result<()> {
+    out.emit(word, ones.next().context("a group is empty")?);
     Ok(())
 }
 
@@ -229,6 +235,20 @@ impl Job for Flows {
                 .total_order()
                 .reduce(|_, _, _: &mut Emitter<(), ()>| Ok(()))
                 .write(output),
+            Case::StatefulSteps => lines
+                .map(words)
+                .group()
+                .combine_with(|| keep_first)
+                .pairs()
+                .map_with(|| {
+                    let mut number = 0_u32;
+                    move |(word, _): (BString, u8), out: &mut Emitter<u32, BString>| {
+                        number += 1;
+                        out.emit(number, word);
+                        Ok(())
+                    }
+                })
+                .write(output),
             Case::Stdin => lines
                 .map(|line, out| {
                     out.emit(
@@ -363,6 +383,26 @@ fn folds_and_samples_stay_within_the_memory() {
         let peak = counters.get("Map-Reduce Framework", "Peak Map Physical memory (bytes)");
         assert!(peak < 45 << 20, "{peak}");
     }
+}
+
+#[test]
+fn a_struct_after_a_shuffle_gets_its_partition_in_one_piece() {
+    // Enough for several slices, which steps without state would share out among threads.
+    let place =
+        Place::with((0..100_000).map(|word| format!("{word:06} {word:06}\n")).collect::<String>());
+    let counters = run(&place, Case::StatefulSteps, "howdah.jobs=4");
+    assert!(place.output().lines().eq((0..100_000).map(|word| format!("{}\t{word:06}", word + 1))));
+    let combined = ["Combine input records", "Combine output records"];
+    assert_eq!(combined.map(|name| counters.get("Map-Reduce Framework", name)), [200_000, 100_000]);
+}
+
+#[test]
+fn a_trial_maps_any_records() {
+    let double = |(key, number): (char, u8), out: &mut Emitter<char, u8>| {
+        out.emit(key, 2 * number);
+        Ok(())
+    };
+    assert_eq!(Trial::new().map(double, [('a', 1), ('b', 4)]).unwrap().pairs, [('a', 2), ('b', 8)]);
 }
 
 #[test]
