@@ -76,6 +76,11 @@ pub fn destination(config: &Configuration, name: &str) -> Result<Destination> {
     })
 }
 
+/// What stands between a key and its value in a part file of text.
+pub fn output_separator(config: &Configuration) -> Result<String> {
+    config.get_or("mapreduce.output.textoutputformat.separator", "\t")
+}
+
 /// A warning for each property named `howdah.*` that nothing reads.
 pub fn unknown_own(config: &Configuration) -> impl Iterator<Item = String> {
     let is_unknown = |name: &&str| {

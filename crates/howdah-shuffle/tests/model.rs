@@ -96,7 +96,7 @@ fn stretches_end_only_between_groups() {
         write(&path, &records, 1 << 20);
         records.sort();
         let budget = MergeBudget { memory: 64 << 20, threads: random.usize(1..6) };
-        let by_head = Cuts::BetweenGroups(&|_| Ok(2));
+        let by_head = Cuts::BetweenGroups(|_| Ok(2));
         for (cuts, head) in [(Cuts::BetweenKeys, 3), (by_head, 2), (Cuts::Nowhere, 0)] {
             let (stretches, _) = merge(runs_of(&path, 0).unwrap(), cuts, budget).unwrap();
             assert!(stretches.iter().flatten().eq(records.iter().map(|record| &record.1)));

@@ -194,8 +194,8 @@ fn choose_separator(mut readings: Vec<Reading>) -> Result<Reading> {
     let blanks_cut_more = cuts(&readings[4]) > 0.5 && enough < 0.25 || enough == 0.0;
     if blanks_cut_more {
         // A few blanks in a column of text are part of it.
-        let has_digit = |field: &Vec<u8>| field.iter().any(u8::is_ascii_digit);
-        let is_sparse = readings[4].share(|fields| fields.iter().all(has_digit)) > 0.5;
+        let is_sparse =
+            readings[4].share(|fields| fields.iter().all(|field| preamble::has_digit(field))) > 0.5;
         let has_columns = cuts(&readings[4]) > if is_sparse { 0.0 } else { 0.5 };
         return Ok(readings.swap_remove(if has_columns { 4 } else { 0 }));
     }

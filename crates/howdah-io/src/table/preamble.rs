@@ -132,7 +132,7 @@ fn resembles_number(field: &[u8]) -> bool {
         || text.starts_with('#') && text.ends_with(['!', '?'])
 }
 
-fn has_digit(field: &[u8]) -> bool {
+pub(super) fn has_digit(field: &[u8]) -> bool {
     field.iter().any(u8::is_ascii_digit)
 }
 

@@ -132,9 +132,9 @@ impl Driver {
         let stagings = plan.destinations.iter().map(Staging::create).collect::<Result<Vec<_>>>()?;
 
         // The engine goes with the runner, so every task is dead before its directories go.
-        let setup = &self.setup;
+        let (setup, samples) = (&self.setup, Default::default());
         let outputs =
-            StageRunner { plan, setup, work, stagings: &stagings, engine, tally }.run()?;
+            StageRunner { plan, setup, work, stagings: &stagings, engine, tally, samples }.run()?;
         check(&tally.counters)?;
         for (index, staging) in stagings.iter().enumerate() {
             let own = outputs.iter().filter(|(destination, _)| *destination == index);

@@ -1,5 +1,7 @@
 //! Runs the stages of one job.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use howdah_io::Location;
 use howdah_io::split::Split;
@@ -34,6 +36,8 @@ pub(super) struct StageRunner<'a, P> {
     pub(super) stagings: &'a [Staging<'a>],
     pub(super) engine: LocalEngine,
     pub(super) tally: &'a mut Tally,
+    /// What the tasks of each stage have drawn for a total order, until the next stage reads it.
+    pub(super) samples: HashMap<usize, KeySample>,
 }
 
 impl<P> StageRunner<'_, P> {
@@ -41,7 +45,7 @@ impl<P> StageRunner<'_, P> {
     pub(super) fn run(mut self) -> Result<Vec<(usize, Location)>> {
         let mut finished = Vec::new();
         for stage in 0..self.plan.stages.len() {
-            let input = self.input_of(stage, &mut finished);
+            let input = self.input_of(stage, &finished);
             finished.push(self.run_stage(stage, &input)?);
             // A long chain of stages keeps no more scratch than a short one.
             input.run_files.iter().try_for_each(|file| fs_err::remove_file(&**file))?;
@@ -49,7 +53,7 @@ impl<P> StageRunner<'_, P> {
         Ok(finished.into_iter().flatten().flat_map(|task| task.report.outputs).collect())
     }
 
-    fn input_of(&self, stage: usize, finished: &mut [Vec<Finished>]) -> StageInput {
+    fn input_of(&mut self, stage: usize, finished: &[Vec<Finished>]) -> StageInput {
         let feeders = match &self.plan.stages[stage].source {
             Source::Text(text) => {
                 let weights = text.splits.iter().map(|split| text.weight(split)).collect();
@@ -62,9 +66,11 @@ impl<P> StageRunner<'_, P> {
         let (mut weights, mut run_files) = (vec![0; units], Vec::new());
         let mut sample = KeySample::new(units as u32);
         for &feeder in feeders {
-            for Finished { run_file, report } in &mut finished[feeder] {
+            if let Some(drawn) = self.samples.remove(&feeder) {
+                sample.absorb(drawn);
+            }
+            for Finished { run_file, report } in &finished[feeder] {
                 run_files.push(run_file.clone());
-                report.sample.take().into_iter().for_each(|drawn| sample.absorb(drawn));
                 for (unit, weight) in weights.iter_mut().enumerate() {
                     *weight += match is_total_order {
                         true => report.partition_weights[0] / units as u64,
@@ -131,7 +137,6 @@ impl<P> StageRunner<'_, P> {
         let mut waiting: Vec<usize> = (0..tasks.len()).rev().collect();
         waiting.sort_by_key(|&task| tasks[task].weight);
         let mut reports: Vec<Report> = tasks.iter().map(|_| Report::default()).collect();
-        let mut sample = None;
         for _ in tasks {
             while shares.may_start(self.engine.running(), waiting.len())
                 && let Some(task) = waiting.pop()
@@ -178,14 +183,10 @@ impl<P> StageRunner<'_, P> {
                 )))
             };
             reports[task] = outcome?;
-            // One sample is kept for the stage, not one for each task.
             if let Some(mut drawn) = reports[task].sample.take() {
-                sample.take().into_iter().for_each(|earlier| drawn.absorb(earlier));
-                sample = Some(drawn);
+                self.samples.remove(&stage).into_iter().for_each(|earlier| drawn.absorb(earlier));
+                self.samples.insert(stage, drawn);
             }
-        }
-        if let Some(first) = reports.first_mut() {
-            first.sample = sample;
         }
         Ok(reports)
     }

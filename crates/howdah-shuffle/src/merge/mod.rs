@@ -110,7 +110,7 @@ impl SortedInput {
     /// it. The first error stops all threads, and is returned.
     pub fn share_out<O: Send>(
         &self,
-        cuts: Cuts<'_>,
+        cuts: Cuts,
         output: &Mutex<O>,
         work: impl Fn(&mut Stretches<'_, '_>, &Turn<'_, O>) -> Result<()> + Sync,
     ) -> Result<()> {

@@ -21,13 +21,13 @@ use crate::{Run, varints};
 
 /// Where one stretch may end and the next begin.
 #[derive(Clone, Copy)]
-pub enum Cuts<'a> {
+pub enum Cuts {
     /// Between any two records.
     Anywhere,
     /// Between different keys.
     BetweenKeys,
     /// Between keys that differ in their head, whose length this gives. No head begins another.
-    BetweenGroups(&'a (dyn Fn(&[u8]) -> Result<usize> + Sync)),
+    BetweenGroups(fn(&[u8]) -> Result<usize>),
     /// Nowhere: one thread gets all records, in a single stretch.
     Nowhere,
 }
@@ -46,7 +46,7 @@ pub struct Stretches<'a, 'runs> {
     /// The slicer, and how many slices it has cut.
     slicer: &'a Mutex<(Slicer<'runs>, usize)>,
     runs: &'a [Run],
-    cuts: Cuts<'a>,
+    cuts: Cuts,
     /// The current stretch has, or has had, the slices from `first_slice` up to `next_slice`.
     first_slice: &'a Cell<usize>,
     next_slice: usize,
@@ -63,7 +63,7 @@ impl<'a, 'runs> Stretches<'a, 'runs> {
         relay: &'a Relay,
         slicer: &'a Mutex<(Slicer<'runs>, usize)>,
         runs: &'a [Run],
-        cuts: Cuts<'a>,
+        cuts: Cuts,
         first_slice: &'a Cell<usize>,
     ) -> Self {
         let (merge, handover, key, value) = Default::default();

@@ -63,12 +63,6 @@ pub(crate) enum Target {
     Dataset(Location),
 }
 
-impl Target {
-    pub(crate) fn of(output: &Output) -> Self {
-        Self::Output(output.clone())
-    }
-}
-
 impl Draft {
     pub(crate) fn add_stage(&mut self, origin: Origin, sink: DraftSink, types: &str) -> usize {
         let source = match &origin {

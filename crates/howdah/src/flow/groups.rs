@@ -1,13 +1,12 @@
 use anyhow::{Result, ensure};
 use howdah_config::job::MAX_REDUCERS;
 use howdah_runtime::Combining;
+use howdah_shuffle::Cuts;
 
 use super::{DraftSink, Origin, Pairs};
 use crate::codec::Form;
 use crate::fold::Merging;
-use crate::stage::{
-    Chain, Exit, Folding, Grouping, Layout, Partitioner, Router, groups, partitioner,
-};
+use crate::stage::{Chain, Exit, Folding, Layout, Partitioner, Router, groups, partitioner};
 use crate::{Data, Emitter, Fold, Reducer, Values};
 
 /// A shuffle with its options, from [`Pairs::group`]. It ends in a fold, a reducer, or its pairs.
@@ -85,7 +84,7 @@ impl<'a, K: Data, V: Data> Groups<'a, K, V> {
         let folding = Folding::new(&fold, Router::new(layout, partitioner.as_deref()));
         let origin = self.shuffle(Exit::Fold(&folding), layout);
         drop(folding);
-        let finish = Chain::of_sorted(Grouping::ByKey, move |stretch, out| {
+        let finish = Chain::of_sorted(Cuts::BetweenKeys, move |stretch, out| {
             groups::fold(stretch, layout, &fold, out)
         });
         Pairs::new(flow, origin, finish)
@@ -118,7 +117,7 @@ impl<'a, K: Data, V: Data> Groups<'a, K, V> {
     /// The pairs as they are, partitioned and sorted.
     pub fn pairs(self) -> Pairs<'a, K, V> {
         self.end(|layout| {
-            Chain::of_sorted(Grouping::None, move |stretch, out| {
+            Chain::of_sorted(Cuts::Anywhere, move |stretch, out| {
                 groups::pass_on(stretch, layout, out)
             })
         })
@@ -183,7 +182,7 @@ fn closure_chain<'a, K: Data, V: Data, K2, V2>(
     layout: Layout,
     reducer: impl Fn(&K, Values<'_, V>, &mut Emitter<'_, K2, V2>) -> Result<()> + Sync + 'a,
 ) -> Chain<'a, K2, V2> {
-    Chain::of_sorted(layout.grouping::<K>(), move |stretch, out| {
+    Chain::of_sorted(layout.cuts::<K>(), move |stretch, out| {
         groups::reduce(stretch, layout, &reducer, out)
     })
 }
@@ -192,7 +191,7 @@ fn struct_chain<'a, K: Data, V: Data, K2, V2, R: Reducer<K, V, K2, V2>>(
     layout: Layout,
     make: impl Fn() -> R + Sync + 'a,
 ) -> Chain<'a, K2, V2> {
-    Chain::of_sorted(Grouping::All, move |stretch, out| {
+    Chain::of_sorted(Cuts::Nowhere, move |stretch, out| {
         groups::reduce(stretch, layout, make(), out)
     })
 }

@@ -98,7 +98,11 @@ impl<'a> Flow<'a> {
     /// A side output in `output`, which is usually a [named](Output::named) one.
     pub fn side_output<K, V>(&self, output: &Output, format: Format) -> SideOutput<K, V> {
         self.note(format.ensure_valid());
-        SideOutput { folder: self.side_folder(Target::of(output)), format, types: PhantomData }
+        SideOutput {
+            folder: self.side_folder(Target::Output(output.clone())),
+            format,
+            types: PhantomData,
+        }
     }
 
     /// A side output that fills `dataset`.

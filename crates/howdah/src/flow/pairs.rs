@@ -1,7 +1,9 @@
 use anyhow::Result;
+use howdah_config::job;
+use howdah_shuffle::Cuts;
 
 use super::{DraftSink, Flow, Groups, Origin, Target};
-use crate::stage::{Chain, Exit, Feed, Grouping};
+use crate::stage::{Chain, Exit, Feed};
 use crate::{Data, Dataset, Emitter, Fold, Format, Mapper, Output, Reducer, Values};
 
 /// Pairs of a key and a value, on their way through a job. They must end up written or saved.
@@ -81,15 +83,14 @@ impl<'a, K: Data, V: Data> Pairs<'a, K, V> {
     ///
     /// The property `mapreduce.output.textoutputformat.separator` replaces the tab.
     pub fn write(self, output: &Output) -> Result<()> {
-        let separator =
-            self.flow.settings().0.get_or("mapreduce.output.textoutputformat.separator", "\t")?;
+        let separator = job::output_separator(&self.flow.settings().0)?;
         self.write_as(output, Format::text(&separator))
     }
 
     /// Writes the pairs in `format`: a part file for each reducer, or else for each split.
     pub fn write_as(self, output: &Output, format: Format) -> Result<()> {
         format.ensure_valid()?;
-        self.end(Target::of(output), &format)
+        self.end(Target::Output(output.clone()), &format)
     }
 
     /// Keeps the pairs as they are, for the driver or for a later job.
@@ -116,9 +117,9 @@ impl<'a, K: Data, V: Data> Pairs<'a, K, V> {
     ) -> Pairs<'a, K2, V2> {
         let step = std::sync::Arc::new(step);
         let branches = self.branches.into_iter().map(|(origin, before)| {
-            let grouping = before.grouping.map(|own| if keeps_state { Grouping::All } else { own });
+            let cuts = if keeps_state { Cuts::Nowhere } else { before.cuts };
             let step = step.clone();
-            (origin, Chain { run: Box::new(move |feed, out| step(&before, feed, out)), grouping })
+            (origin, Chain { run: Box::new(move |feed, out| step(&before, feed, out)), cuts })
         });
         Pairs { flow: self.flow, branches: branches.collect() }
     }

@@ -152,9 +152,8 @@ impl Session {
         tally: &mut Tally,
     ) -> Result<()> {
         let name = type_name::<J>();
-        let mut parameters = Vec::new();
-        Form::of::<J>()
-            .encode(job, &mut parameters)
+        let (form, mut parameters) = (Form::of::<J>(), Vec::new());
+        form.encode(job, &mut parameters)
             .with_context(|| format!("cannot send {name} to its tasks"))?;
         ensure!(
             parameters.len() <= MAX_PARAMETER_BYTES,
@@ -164,7 +163,7 @@ impl Session {
             parameters.len()
         );
         // The driver goes by the value that the tasks will have, which lacks what serde skips.
-        let sent: J = Form::of::<J>().decode(&parameters)?;
+        let sent: J = form.decode(&parameters)?;
         let (draft, counters) = Flow::run(Place::Driver(self), |flow| define(&sent, flow))?;
         tally.counters.user = counters;
         let plan = Planner::new(self, &draft)?.plan(name, parameters, draft)?;

@@ -1,7 +1,7 @@
 //! Feeds the records of a shuffle to a reducer, a fold, or straight to an emitter.
 
 use anyhow::{Error, Result};
-use howdah_shuffle::Stretches;
+use howdah_shuffle::{Cuts, Stretches};
 use serde::Serialize;
 
 use super::{Emitter, failure};
@@ -17,16 +17,6 @@ pub(crate) struct Layout {
     pub(crate) sorts_values: bool,
 }
 
-/// Which records of a shuffle must reach the same run of a chain.
-#[derive(Clone, Copy)]
-pub(crate) enum Grouping {
-    None,
-    ByKey,
-    /// Those with the same key in front of their values. This gives its length.
-    ByHead(fn(&[u8]) -> Result<usize>),
-    All,
-}
-
 impl Layout {
     #[inline(always)]
     pub(super) fn encode_key(self, key: &impl Serialize, out: &mut Vec<u8>) -> Result<()> {
@@ -38,9 +28,9 @@ impl Layout {
         if self.sorts_values { Ok(codec::decode_head(key)?.0) } else { Form::Key.decode(key) }
     }
 
-    /// The grouping that keeps each key's values together.
-    pub(crate) fn grouping<K: Data>(self) -> Grouping {
-        if self.sorts_values { Grouping::ByHead(head_length::<K>) } else { Grouping::ByKey }
+    /// The cuts that keep each key's values together.
+    pub(crate) fn cuts<K: Data>(self) -> Cuts {
+        if self.sorts_values { Cuts::BetweenGroups(head_length::<K>) } else { Cuts::BetweenKeys }
     }
 }
 
@@ -56,7 +46,7 @@ pub(crate) fn reduce<K: Data, V: Data, K2, V2>(
     out: &mut Emitter<'_, K2, V2>,
 ) -> Result<()> {
     reducer.setup(&out.task())?;
-    for_each_group::<K, _, _>(stretch, layout, out, |group, out| {
+    Cursor::new(stretch, layout)?.for_each::<K, _, _>(out, |group, out| {
         let key = layout.decode_key(&group.key)?;
         let mut failure = None;
         let mut next = || {
@@ -81,7 +71,7 @@ pub(crate) fn fold<K: Data, V, F: Fold<V>>(
     fold: &F,
     out: &mut Emitter<'_, K, F::Output>,
 ) -> Result<()> {
-    for_each_group::<K, _, _>(stretch, layout, out, |group, out| {
+    Cursor::new(stretch, layout)?.for_each::<K, _, _>(out, |group, out| {
         let mut state = layout.values.decode(group.next_value()?.unwrap_or_default())?;
         while let Some(later) = group.next_value()? {
             fold.merge(&mut state, layout.values.decode(later)?)?;
@@ -117,16 +107,6 @@ pub(crate) fn pass_on<K: Data, V: Data>(
         lane.groups.update(|groups| groups - 1);
     }
     Ok(())
-}
-
-#[inline(always)]
-fn for_each_group<K: Data, K2, V2>(
-    stretch: &mut Stretches<'_, '_>,
-    layout: Layout,
-    out: &mut Emitter<'_, K2, V2>,
-    take: impl FnMut(&mut Cursor<'_, '_, '_>, &mut Emitter<'_, K2, V2>) -> Result<()>,
-) -> Result<()> {
-    Cursor::new(stretch, layout)?.for_each::<K, _, _>(out, take)
 }
 
 /// Where a cursor's stretch stands.

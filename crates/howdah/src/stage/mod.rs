@@ -19,12 +19,12 @@ mod router;
 use anyhow::Result;
 use howdah_io::table::Dialect;
 use howdah_io::text::TextReader;
-use howdah_shuffle::Stretches;
+use howdah_shuffle::{Cuts, Stretches};
 
 pub use emitter::Emitter;
 pub(crate) use emitter::Exit;
 pub(crate) use folding::Folding;
-pub(crate) use groups::{Grouping, Layout};
+pub(crate) use groups::Layout;
 pub(crate) use lane::{Lane, NoOutlet};
 pub(crate) use program::StageProgram;
 pub(crate) use router::{Partitioner, Router, partitioner};
@@ -32,8 +32,8 @@ pub(crate) use router::{Partitioner, Router, partitioner};
 /// The user's code from a stage's input up to an emitter of `K` and `V`.
 pub(crate) struct Chain<'a, K, V> {
     pub(crate) run: Box<Run<'a, K, V>>,
-    /// Which records of a shuffle it must get together, if it reads one.
-    pub(crate) grouping: Option<Grouping>,
+    /// Where its input may be cut, so that several runs of it share that. A split never is.
+    pub(crate) cuts: Cuts,
 }
 
 type Run<'a, K, V> = dyn Fn(Feed<'_, '_, '_>, &mut Emitter<'_, K, V>) -> Result<()> + Sync + 'a;
@@ -64,18 +64,18 @@ impl<'a, K, V> Chain<'a, K, V> {
             Feed::Text(text) => run(text, out),
             Feed::Sorted(_) => unreachable!("a stage's source is that of its chain"),
         });
-        Self { run, grouping: None }
+        Self { run, cuts: Cuts::Nowhere }
     }
 
     /// A chain that reads a shuffle.
     pub(crate) fn of_sorted(
-        grouping: Grouping,
+        cuts: Cuts,
         run: impl Fn(&mut Stretches<'_, '_>, &mut Emitter<'_, K, V>) -> Result<()> + Sync + 'a,
     ) -> Self {
         let run: Box<Run<'a, K, V>> = Box::new(move |feed, out| match feed {
             Feed::Sorted(stretch) => run(stretch, out),
             Feed::Text(_) => unreachable!("a stage's source is that of its chain"),
         });
-        Self { run, grouping: Some(grouping) }
+        Self { run, cuts }
     }
 }

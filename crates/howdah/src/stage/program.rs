@@ -6,10 +6,10 @@ use anyhow::{Context, Result, anyhow};
 use howdah_io::table::Dialect;
 use howdah_io::text::TextReader;
 use howdah_runtime::{Builtin, Output, Program, ShuffleOutput, Unit};
-use howdah_shuffle::{Cuts, SortedInput};
+use howdah_shuffle::SortedInput;
 
 use super::lane::{Gate, Outputs};
-use super::{Chain, Emitter, Exit, Feed, Grouping, Lane, Router, TextFeed, failure};
+use super::{Chain, Emitter, Exit, Feed, Lane, Router, TextFeed, failure};
 use crate::{Settings, Task};
 
 /// What a mapper's output may grow to before it moves on. It stays in a core's own cache.
@@ -110,13 +110,7 @@ impl<K, V> StageProgram<'_, K, V> {
         outputs: &Mutex<Outputs<'_, '_>>,
         count: &(dyn Fn(u64, u64) + Sync),
     ) -> Result<()> {
-        let cuts = match &chain.grouping {
-            Some(Grouping::None) => Cuts::Anywhere,
-            Some(Grouping::ByKey) => Cuts::BetweenKeys,
-            Some(Grouping::ByHead(head_length)) => Cuts::BetweenGroups(head_length),
-            Some(Grouping::All) | None => Cuts::Nowhere,
-        };
-        input.share_out(cuts, outputs, |stretches, turn| {
+        input.share_out(chain.cuts, outputs, |stretches, turn| {
             let gate = Gate(|| turn.take());
             // Enough for all that a slice is likely to become, so that threads seldom wait.
             let lane = Lane::new(self.task(unit), &gate, 2 * input.slice_weight());

@@ -1,7 +1,7 @@
 //! Reads the properties that govern the pipes into a [`Streaming`] program.
 
 use anyhow::Result;
-use howdah_config::Configuration;
+use howdah_config::{Configuration, job};
 use howdah_io::text::PairSplitter;
 
 use super::classes;
@@ -61,7 +61,7 @@ pub(super) fn program(
         order,
         reduce_input_separator: separator(config, "stream.reduce.input.field.separator")?,
         reduce_output,
-        output_separator: separator(config, "mapreduce.output.textoutputformat.separator")?,
+        output_separator: job::output_separator(config)?.into_bytes(),
     })
 }
 
