@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::fmt::Write as _;
-use std::io::Write as _;
 use std::process::ExitCode;
 
 use howdah_examples::EXAMPLES;
@@ -14,8 +13,7 @@ const BAD_USAGE: u8 = 2;
 pub(crate) fn main(mut arguments: Vec<OsString>) -> ExitCode {
     let is_help = |word: &&OsString| ["-h", "-help", "--help"].iter().any(|help| *word == help);
     let Some(name) = arguments.first().filter(|name| !is_help(name)) else {
-        // The reader may well have gone, as `head` does.
-        let _ = writeln!(std::io::stdout(), "{}", list());
+        terminal::output(list());
         return ExitCode::SUCCESS;
     };
     let Some(example) = EXAMPLES.iter().find(|example| name == example.name) else {

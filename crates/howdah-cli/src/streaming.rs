@@ -1,30 +1,54 @@
 //! `howdah streaming`: runs the job, and says how it went.
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::Result;
-use howdah_hadoop::streaming::{self, CommandLine, Submission};
+use anyhow::{Result, bail};
+use howdah_hadoop::command_line::{self, Caller, CommandLine};
+use howdah_hadoop::streaming::{Submission, typed_bytes_tools};
 use howdah_runtime::{Driver, Tally, catch_signals, terminal};
 
-pub(crate) fn main(arguments: &[OsString]) -> ExitCode {
-    let Err(error) = run(arguments) else { return ExitCode::SUCCESS };
-    terminal::print(format_args!("error: {error:#}\nStreaming Command Failed!"));
+pub(crate) fn main(arguments: &[OsString], caller: Caller) -> ExitCode {
+    let command = arguments.first().map(|word| word.to_ascii_lowercase()).unwrap_or_default();
+    let result = match command.to_str() {
+        Some(tool @ ("dumptb" | "loadtb")) => run_tool(tool, &arguments[1..], caller),
+        Some("streamjob") => run_job(&arguments[1..], caller),
+        _ => run_job(arguments, caller),
+    };
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    terminal::report_error(&error);
+    terminal::print("Streaming Command Failed!");
     terminal::exit_status(&error)
 }
 
-fn run(arguments: &[OsString]) -> Result<()> {
+fn run_tool(tool: &str, arguments: &[OsString], caller: Caller) -> Result<()> {
+    let (generic, words) = CommandLine::parse_generic(arguments)?;
+    let ([name], config) = (&words[..], generic.properties(caller)?) else {
+        bail!("{tool} takes one path")
+    };
+    if tool == "loadtb" {
+        return typed_bytes_tools::load(&config, name, io::stdin().lock());
+    }
+    // The reader may well have gone, as `head` does.
+    let is_closed_pipe = |error: &io::Error| error.kind() == ErrorKind::BrokenPipe;
+    let result = typed_bytes_tools::dump(&config, name, io::stdout().lock());
+    result.or_else(|error| {
+        if error.downcast_ref().is_some_and(is_closed_pipe) { Ok(()) } else { Err(error) }
+    })
+}
+
+fn run_job(arguments: &[OsString], caller: Caller) -> Result<()> {
     let start = Instant::now();
     let line = CommandLine::parse(arguments)?;
     if line.wants_help() {
-        // The reader may well have gone, as `head` does.
-        let _ = std::io::stdout().write_all(streaming::help().as_bytes());
+        terminal::output(command_line::help().trim_end());
         return Ok(());
     }
-    let Submission { plan, setup, notes } = Submission::new(&line)?;
-    notes.iter().for_each(terminal::print);
+    let Submission { plan, setup, warnings, details } = Submission::new(&line, caller)?;
+    warnings.iter().for_each(terminal::warn);
+    details.iter().for_each(terminal::print);
 
     catch_signals()?;
     let mut tally = Tally::default();

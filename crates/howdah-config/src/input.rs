@@ -1,13 +1,14 @@
 //! From the names of inputs to files, and how to cut them.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use howdah_io::listing::{self, InputFile, Listing, Subdirectories, UnexpectedSubdirectory};
 use howdah_io::split::SplitSizing;
-use howdah_io::text::Delimiter;
-use howdah_io::{Location, glob, local_path};
+use howdah_io::store::Place;
+use howdah_io::text::{Delimiter, TextReader};
+use howdah_io::{Location, glob};
 use howdah_runtime::PathRefusal;
 
-use crate::{Configuration, job};
+use crate::{Configuration, paths};
 
 const RECURSIVE: &str = "mapreduce.input.fileinputformat.input.dir.recursive";
 const SKIP_SUBDIRECTORIES: &str =
@@ -19,7 +20,7 @@ pub const LOCAL_BLOCK_BYTES: u64 = 32 << 20;
 /// The files that `patterns` match, for a job that writes to `output`.
 pub fn list(
     config: &Configuration,
-    patterns: &[String],
+    patterns: &[Place],
     output: Option<&Location>,
 ) -> Result<Vec<InputFile>> {
     let subdirectories =
@@ -35,11 +36,53 @@ pub fn list(
                 Ok(error) => anyhow!(
                     "{error}; to read it add -D {RECURSIVE}=true, or to skip it -D {SKIP_SUBDIRECTORIES}=true"
                 ),
-                Err(error) => error,
+                Err(error) => offer_local_twin(error, pattern),
             })
         })?;
     }
     Ok(listing.into_files())
+}
+
+/// Adds advice if `pattern` is missing on HDFS, but would be found as a local path.
+fn offer_local_twin(error: anyhow::Error, pattern: &Place) -> anyhow::Error {
+    let twin = Place::local(pattern.spelt());
+    if pattern.store().uri() == twin.store().uri()
+        || listing::has_match(pattern)
+        || !listing::has_match(&twin)
+    {
+        return error;
+    }
+    anyhow!(
+        "{error:#} in the directory that stands in for HDFS, but there is one on the local disk; \
+         copy it there with `hadoop fs -put`, or make plain paths local with `-fs file:///` or the \
+         property fs.defaultFS=file:///"
+    )
+}
+
+/// The files that the lines of `manifests` name, each as one `-input` would.
+pub fn list_from_manifests(
+    config: &Configuration,
+    manifests: &[InputFile],
+    output: Option<&Location>,
+) -> Result<Vec<InputFile>> {
+    let (mut files, mut places) = (Vec::new(), Vec::new());
+    for manifest in manifests {
+        let (mut reader, mut number) = (TextReader::whole(manifest, &Delimiter::LineEnd)?, 0);
+        while let Some(block) = reader.next_block()? {
+            for line in block.records(&mut places) {
+                number += 1;
+                let name = String::from_utf8_lossy(line.bytes().trim_ascii());
+                if !name.is_empty() {
+                    let listed = paths::resolve(config, &name)
+                        .and_then(|place| list(config, &[place], output));
+                    files.extend(listed.with_context(|| {
+                        format!("line {number} of the manifest {}", manifest.location)
+                    })?);
+                }
+            }
+        }
+    }
+    Ok(files)
 }
 
 /// What decides the size of a split, with `block_size` unless that is set.
@@ -60,15 +103,16 @@ pub fn delimiter(config: &Configuration) -> Result<Delimiter> {
 }
 
 /// The patterns in a comma list, or the list itself if only that names a file.
-pub fn patterns(config: &Configuration, list: &str) -> Result<Vec<String>> {
-    let (list, default_store) = (config.expand(list)?, job::default_store(config)?);
-    let items = glob::split_list(&list)
-        .into_iter()
-        .map(|item| Ok(local_path(item, &default_store)?.to_owned()));
-    let items = items.collect::<Result<Vec<_>>>()?;
-    let whole = local_path(&list, &default_store)?;
-    let is_one_name = items.len() > 1
-        && listing::has_match(whole)
-        && !items.iter().any(|item| listing::has_match(item));
-    Ok(if is_one_name { vec![whole.to_owned()] } else { items })
+pub fn patterns(config: &Configuration, list: &str) -> Result<Vec<Place>> {
+    let list = config.expand(list)?;
+    let resolve =
+        |name| paths::resolve(config, name).context("the input").map_err(PathRefusal::from);
+    let items = glob::split_list(&list).into_iter().map(resolve).collect::<Result<Vec<_>, _>>()?;
+    if items.len() > 1 && !items.iter().any(listing::has_match) {
+        return Ok(resolve(&list)
+            .ok()
+            .filter(listing::has_match)
+            .map_or(items, |whole| vec![whole]));
+    }
+    Ok(items)
 }

@@ -1,15 +1,14 @@
-//! The machine, the reducers and the output of a job.
+//! The machine and the reducers of a job.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use howdah_io::{Location, local_path};
-use howdah_runtime::{Destination, Resources, Setup, SideFile};
+use anyhow::{Context, Result};
+use howdah_runtime::job_list::JobCard;
+use howdah_runtime::{Resources, Setup, SideFile};
 
-use crate::Configuration;
+use crate::{Configuration, output, paths};
 
-/// The file system of paths that name none.
-pub const DEFAULT_STORE: &str = "fs.defaultFS";
 /// The number of reducers.
 pub const REDUCERS: &str = "mapreduce.job.reduces";
 /// What `--memory` sets.
@@ -18,8 +17,20 @@ pub const MEMORY: &str = "howdah.memory";
 pub const JOBS: &str = "howdah.jobs";
 /// What `--work-dir` sets.
 pub const WORK_DIR: &str = "howdah.work-dir";
-/// What `--overwrite` sets.
-pub const OVERWRITE: &str = "howdah.overwrite";
+/// Whether the job was started as one of Hadoop's commands, and so is on the list of jobs.
+pub const IS_LISTED: &str = "howdah.listed";
+
+/// All of Howdah's own properties.
+const OWN: [&str; 8] = [
+    MEMORY,
+    JOBS,
+    WORK_DIR,
+    IS_LISTED,
+    output::OVERWRITE,
+    output::COMPRESS,
+    output::HAS_NEW_PART_NAMES,
+    paths::LOCAL_HOSTS,
+];
 
 /// Part files are numbered with five digits.
 pub const MAX_REDUCERS: i64 = 100_000;
@@ -42,15 +53,31 @@ pub fn setup(config: &Configuration, side_files: Vec<SideFile>) -> Result<Setup>
     });
     let memory = config.get(MEMORY)?.map(parse_memory).transpose()?;
     let scratch = match config.get(WORK_DIR)? {
-        Some(name) => local_path(&name, "local")?.into(),
+        Some(name) => paths::local_path(&name)?.into(),
         None => std::env::temp_dir(),
     };
-    Ok(Setup { resources: Resources::new(memory, jobs.transpose()?)?, scratch, side_files })
+    let card = config.flag(IS_LISTED, false)?.then(|| card(config)).transpose()?;
+    Ok(Setup { resources: Resources::new(memory, jobs.transpose()?)?, scratch, side_files, card })
 }
 
-/// The file system of paths that name none.
-pub fn default_store(config: &Configuration) -> Result<String> {
-    config.get_or(DEFAULT_STORE, "local")
+fn card(config: &Configuration) -> Result<JobCard> {
+    Ok(JobCard {
+        directory: list_directory()?,
+        name: config.get_or("mapreduce.job.name", "")?,
+        user: user_name(),
+        queue: config.get_or("mapreduce.job.queuename", "default")?,
+    })
+}
+
+/// Where the list of jobs is.
+pub fn list_directory() -> Result<PathBuf> {
+    Ok(paths::home()?.join("jobs"))
+}
+
+/// Whose jobs and files these are, to Hadoop.
+pub fn user_name() -> String {
+    let given = std::env::var("HADOOP_USER_NAME").ok().filter(|name| !name.is_empty());
+    given.or_else(|| whoami::username().ok()).unwrap_or_else(|| "nobody".to_owned())
 }
 
 /// The number of reducers, which may be 0.
@@ -58,33 +85,8 @@ pub fn reducers(config: &Configuration) -> Result<u32> {
     Ok(config.number(REDUCERS, 0..=MAX_REDUCERS)?.unwrap_or(1) as u32)
 }
 
-/// The output directory `name`.
-pub fn destination(config: &Configuration, name: &str) -> Result<Destination> {
-    let compress = "mapreduce.output.fileoutputformat.compress";
-    ensure!(
-        !config.flag(compress, false)?,
-        "compressed output is not supported; leave out {compress}=true"
-    );
-    let name = config.expand(name)?;
-    Ok(Destination {
-        directory: Location::new(local_path(&name, &default_store(config)?)?)
-            .context("the output")?,
-        folders: Vec::new(),
-        overwrite: config.flag(OVERWRITE, false)?,
-        mark_success: config.flag("mapreduce.fileoutputcommitter.marksuccessfuljobs", true)?,
-        is_scratch: false,
-    })
-}
-
-/// What stands between a key and its value in a part file of text.
-pub fn output_separator(config: &Configuration) -> Result<String> {
-    config.get_or("mapreduce.output.textoutputformat.separator", "\t")
-}
-
 /// A warning for each property named `howdah.*` that nothing reads.
 pub fn unknown_own(config: &Configuration) -> impl Iterator<Item = String> {
-    let is_unknown = |name: &&str| {
-        name.starts_with("howdah.") && ![MEMORY, JOBS, WORK_DIR, OVERWRITE].contains(name)
-    };
-    config.names().filter(is_unknown).map(|name| format!("warning: Howdah has no property {name}"))
+    let is_unknown = |name: &&str| name.starts_with("howdah.") && !OWN.contains(name);
+    config.names().filter(is_unknown).map(|name| format!("Howdah has no property {name}"))
 }

@@ -3,7 +3,9 @@
 
 pub mod input;
 pub mod job;
+pub mod output;
+pub mod paths;
 mod properties;
 pub mod shipping;
 
-pub use properties::{Configuration, load_files, old_name, parse_number};
+pub use properties::{Configuration, load_files, nearest_name, old_name, parse_number, site_files};

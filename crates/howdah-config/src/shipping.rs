@@ -3,25 +3,45 @@
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use howdah_io::{Location, local_path};
+use howdah_io::store::Place;
 use howdah_runtime::SideFile;
 use percent_encoding::percent_decode_str;
+
+use crate::{Configuration, paths};
 
 /// The properties that list files and archives on the default file system.
 pub const CACHE_PROPERTIES: [&str; 2] =
     ["mapreduce.job.cache.files", "mapreduce.job.cache.archives"];
+
+/// Where the plain paths of an option are. Either may also take a URI.
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    /// On the disk.
+    Local(&'a Configuration),
+    /// On the default file system.
+    Default(&'a Configuration),
+}
+
+impl Origin<'_> {
+    fn resolve(self, name: &str) -> Result<Place> {
+        match self {
+            Self::Local(config) => paths::resolve_local(config, name),
+            Self::Default(config) => paths::resolve(config, name),
+        }
+    }
+}
 
 /// Adds each `PATH[#NAME]` of a comma list, which the user gave as `option`, to `files`.
 pub fn add_list(
     files: &mut Vec<SideFile>,
     option: impl std::fmt::Display,
     list: &str,
-    default_store: &str,
+    origin: Origin<'_>,
     unpack: bool,
 ) -> Result<()> {
     for item in list.split(',').filter(|item| !item.is_empty()) {
         let (uri, alias) = item.rsplit_once('#').filter(|_| !Path::new(item).exists()).unzip();
-        add(files, uri.unwrap_or(item), alias, default_store, unpack)
+        add(files, uri.unwrap_or(item), alias, origin, unpack)
             .with_context(|| format!("{option} {item}"))?;
     }
     Ok(())
@@ -32,17 +52,15 @@ pub fn add(
     files: &mut Vec<SideFile>,
     uri: &str,
     alias: Option<&str>,
-    default_store: &str,
+    origin: Origin<'_>,
     unpack: bool,
 ) -> Result<()> {
-    let path = local_path(uri, default_store)?;
-    // To Hadoop this is a URI, in which a space is written %20.
-    let path = if Path::new(path).exists() {
-        path.into()
-    } else {
-        percent_decode_str(path).decode_utf8_lossy()
-    };
-    let source = Location::new(&*path)?;
+    let mut place = origin.resolve(uri)?;
+    if place.status()?.is_none() {
+        // To Hadoop this is a URI, in which a space is written %20.
+        place = origin.resolve(&percent_decode_str(uri).decode_utf8_lossy())?;
+    }
+    let source = place.locate()?;
     ensure!(source.try_exists()?, "no such file or directory");
     let name = alias.filter(|alias| !alias.is_empty()).map_or_else(|| base_name(&source), Ok)?;
     let name = tidy(name);

@@ -1,10 +1,9 @@
 //! Hadoop's globs: `*`, `?`, `[a-z]`, `[^a]`, `[!a]`, nested `{a,b}` and `\` to escape.
 
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
-
 use anyhow::{Context, Result, ensure};
 use regex_lite::Regex;
+
+use crate::store::{Place, Status};
 
 /// Braces that hold slashes multiply, so a short pattern can stand for billions of walks.
 const MAX_ALTERNATIVES: usize = 100_000;
@@ -28,36 +27,42 @@ pub fn split_list(list: &str) -> Vec<&str> {
     items
 }
 
-/// The existing paths that match `pattern`, sorted.
-pub fn matches(pattern: &str) -> Result<Vec<PathBuf>> {
+/// The existing places that match `pattern`, sorted.
+pub fn matches(pattern: &Place) -> Result<Vec<(Place, Status)>> {
     let mut found = Vec::new();
-    for alternative in expand_slashed_braces(pattern)? {
-        let mut paths = vec![PathBuf::from(if alternative.starts_with('/') { "/" } else { "." })];
+    for alternative in expand_slashed_braces(&pattern.spelt().to_string_lossy())? {
+        let start = pattern.with_path(if alternative.starts_with('/') { "/" } else { "" });
+        let mut places = vec![(start, None)];
         for part in alternative.split('/').filter(|part| !part.is_empty()) {
-            paths = children_matching(&paths, part)?;
+            places = match is_pattern(part) {
+                true => children_matching(places, &compile(part)?)?,
+                false => places.into_iter().map(|(parent, _)| (parent.child(part), None)).collect(),
+            };
         }
-        found.extend(paths);
+        found.extend(existing(places)?);
     }
-    found.sort();
+    found.sort_by(|a, b| a.0.spelt().cmp(b.0.spelt()));
     Ok(found)
 }
 
-fn children_matching(parents: &[PathBuf], part: &str) -> Result<Vec<PathBuf>> {
-    let mut children = Vec::new();
-    if !is_pattern(part) {
-        for child in parents.iter().map(|parent| parent.join(part)) {
-            if exists(&child)? {
-                children.push(child);
-            }
-        }
-        return Ok(children);
+/// Places, each with its status if a listing has given that.
+type Candidates = Vec<(Place, Option<Status>)>;
+
+fn existing(candidates: Candidates) -> Result<Vec<(Place, Status)>> {
+    let mut found = Vec::new();
+    for (place, known) in candidates {
+        let status = if known.is_some() { known } else { place.status()? };
+        found.extend(status.map(|status| (place, status)));
     }
-    let matcher = compile(part)?;
-    for parent in parents.iter().filter(|parent| parent.is_dir()) {
-        for entry in fs_err::read_dir(parent)? {
-            let entry = entry?;
-            if matcher.is_match(&entry.file_name().to_string_lossy()) {
-                children.push(entry.path());
+    Ok(found)
+}
+
+fn children_matching(parents: Candidates, matcher: &Regex) -> Result<Candidates> {
+    let mut children = Vec::new();
+    for (parent, _) in existing(parents)?.iter().filter(|(_, status)| status.is_directory()) {
+        for (child, status) in parent.list().with_context(|| format!("cannot list {parent}"))? {
+            if matcher.is_match(&child.name().unwrap_or_default().to_string_lossy()) {
+                children.push((child, Some(status)));
             }
         }
     }
@@ -101,18 +106,6 @@ fn compile(part: &str) -> Result<Regex> {
     }
     regex.push('$');
     Regex::new(&regex).context("this is not a valid glob")
-}
-
-/// Whether the name exists, if only as a broken link. Being denied a look is an error.
-pub(crate) fn exists(path: &Path) -> Result<bool> {
-    use ErrorKind::{InvalidFilename, NotADirectory, NotFound};
-    match fs_err::symlink_metadata(path) {
-        Ok(_) => Ok(true),
-        Err(error) if matches!(error.kind(), NotFound | NotADirectory | InvalidFilename) => {
-            Ok(false)
-        }
-        Err(error) => Err(error.into()),
-    }
 }
 
 /// Rewrites `{a/b,c}/d` as `a/b/d` and `c/d`, so that each can be matched a part at a time.
@@ -174,8 +167,10 @@ mod tests {
             std::fs::create_dir_all(path.parent().unwrap()).unwrap();
             std::fs::write(path, "").unwrap();
         }
-        let paths = matches(&format!("{}/{pattern}", root.path().display())).unwrap();
-        paths.iter().map(|path| path.strip_prefix(&root).unwrap().display().to_string()).collect()
+        let places = matches(&Place::local(root.path().join(pattern))).unwrap();
+        let below =
+            |place: &Place| place.spelt().strip_prefix(&root).unwrap().display().to_string();
+        places.iter().map(|(place, _)| below(place)).collect()
     }
 
     #[test]
@@ -210,6 +205,6 @@ mod tests {
 
     #[test]
     fn a_brace_bomb_is_refused() {
-        assert!(matches(&"{a/,b/}".repeat(40)).is_err());
+        assert!(matches(&Place::local("{a/,b/}".repeat(40))).is_err());
     }
 }

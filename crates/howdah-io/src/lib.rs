@@ -1,17 +1,22 @@
 //! How bytes become records, and records become files.
 //!
-//! Input goes [`listing`] → [`split`] → [`codec`] → [`text`], and on to
-//! [`table`] if it has fields. Output goes through an
-//! [`OutputFile`].
+//! ```text
+//! store ► listing ► split ► codec ► input: text (► table), sequence, … ► fields that are `writable`
+//! fields ► output: text, sequence, … ► codec ► file
+//! ```
 
 pub mod codec;
 pub mod glob;
+pub mod input;
 pub mod listing;
 mod location;
-mod output_file;
+pub mod output;
+pub mod sequence;
 pub mod split;
+pub mod store;
 pub mod table;
 pub mod text;
+mod window;
+pub mod writable;
 
-pub use location::{Location, local_path};
-pub use output_file::{OutputFile, release};
+pub use location::Location;

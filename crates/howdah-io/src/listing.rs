@@ -1,12 +1,14 @@
 //! From the names that a user gave to the files that a job reads.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Take};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Codec;
+use crate::store::{EntryKind, Place, Status};
 use crate::{Location, glob};
 
 /// A file to read, as it was when the job was planned.
@@ -18,6 +20,25 @@ pub struct InputFile {
     pub length: u64,
     /// How it is compressed.
     pub codec: Codec,
+}
+
+impl InputFile {
+    /// Opens it at byte `start`. What has been added since the job was planned is left out.
+    pub(crate) fn open(&self, start: u64) -> Result<Take<File>> {
+        let mut file = fs_err::File::open(&*self.location)?.into_file();
+        ensure!(
+            file.metadata()?.len() >= self.length,
+            "input {} has shrunk since the job started; run the job again",
+            self.location
+        );
+        file.seek(SeekFrom::Start(start))?;
+        Ok(file.take(self.length - start))
+    }
+
+    /// The start of the message about an error in reading it.
+    pub(crate) fn unreadable(&self) -> String {
+        format!("cannot read input {}", self.location)
+    }
 }
 
 /// What to do about a directory inside an input directory.
@@ -58,9 +79,9 @@ impl<'a> Listing<'a> {
     }
 
     /// Adds the files that `pattern` matches, and those inside the directories that it matches.
-    pub fn add(&mut self, pattern: &str) -> Result<()> {
-        for path in resolve(pattern).with_context(|| format!("input {pattern}"))? {
-            self.add_path(Location::new(path)?, true)?;
+    pub fn add(&mut self, pattern: &Place) -> Result<()> {
+        for (place, status) in resolve(pattern).with_context(|| format!("input {pattern}"))? {
+            self.add_entry(&place, status, true)?;
         }
         Ok(())
     }
@@ -70,55 +91,62 @@ impl<'a> Listing<'a> {
         self.files
     }
 
-    fn add_path(&mut self, location: Location, is_match: bool) -> Result<()> {
-        let metadata = location.metadata().with_context(|| match location.read_link() {
-            Ok(target) => format!("input {location} is a broken link to {}", target.display()),
-            Err(_) => format!("input {location}"),
-        })?;
+    fn add_entry(&mut self, place: &Place, status: Status, is_match: bool) -> Result<()> {
+        let location = place.locate().with_context(|| format!("input {place}"))?;
         // These names would mean something else in each task.
         let is_own_stream =
             ["/dev/stdin", "/dev/fd", "/proc/self"].iter().any(|own| location.starts_with(own));
-        if metadata.is_file() && !is_own_stream {
-            let codec = Codec::of(&location).with_context(|| format!("input {location}"))?;
-            self.files.push(InputFile { location, length: metadata.len(), codec });
-        } else if !metadata.is_dir() {
-            bail!("input {location} is a pipe or a device; save its data to a file first");
-        } else if is_match || self.subdirectories == Subdirectories::Descend {
-            self.add_directory(&location)?;
-        } else if self.subdirectories == Subdirectories::Refuse && Some(&location) != self.output {
-            bail!(UnexpectedSubdirectory(location));
+        match status.kind {
+            EntryKind::File if !is_own_stream => {
+                let codec = Codec::of(&location).with_context(|| format!("input {location}"))?;
+                self.files.push(InputFile { location, length: status.length, codec });
+            }
+            EntryKind::File | EntryKind::Special => {
+                bail!("input {location} is a pipe or a device; save its data to a file first")
+            }
+            EntryKind::DeadLink => {
+                bail!("input {location} is a broken link to {}", location.read_link()?.display())
+            }
+            _ if is_match || self.subdirectories == Subdirectories::Descend => {
+                self.add_directory(place)?
+            }
+            _ if self.subdirectories == Subdirectories::Refuse
+                && Some(&location) != self.output =>
+            {
+                bail!(UnexpectedSubdirectory(location))
+            }
+            EntryKind::Directory => {}
         }
         Ok(())
     }
 
     /// Adds the files inside `directory`.
-    pub fn add_directory(&mut self, directory: &Location) -> Result<()> {
-        let entries = fs_err::read_dir(&**directory)?.map(|entry| Ok(entry?.file_name()));
-        let mut names = entries.collect::<Result<Vec<_>>>()?;
-        names.retain(|name| !is_hidden(name));
-        names.sort();
-        names.iter().try_for_each(|name| self.add_path(directory.child(name), false))
+    pub fn add_directory(&mut self, directory: &Place) -> Result<()> {
+        let entries = directory.list().with_context(|| format!("cannot list input {directory}"))?;
+        let mut visible = entries.iter().filter(|(place, _)| !place.name().is_some_and(is_hidden));
+        visible.try_for_each(|(place, status)| self.add_entry(place, *status, false))
     }
 }
 
 /// The visible matches of `pattern`, or else the file that it spells out, as `_a` or `a[1]` may.
-fn resolve(pattern: &str) -> Result<Vec<PathBuf>> {
-    ensure!(!pattern.is_empty(), "the path is empty");
-    let visible = glob::matches(pattern).map(|mut paths| {
-        paths.retain(|path| !path.file_name().is_some_and(is_hidden));
-        paths
+fn resolve(pattern: &Place) -> Result<Vec<(Place, Status)>> {
+    let visible = glob::matches(pattern).map(|mut places| {
+        places.retain(|(place, _)| !place.name().is_some_and(is_hidden));
+        places
     });
     match visible {
-        Ok(paths) if !paths.is_empty() => Ok(paths),
-        _ if glob::exists(Path::new(pattern))? => Ok(vec![pattern.into()]),
+        Ok(places) if !places.is_empty() => Ok(places),
+        _ if let Some(status) = pattern.status()? => Ok(vec![(pattern.clone(), status)]),
         Err(error) => Err(error),
-        Ok(_) if glob::is_pattern(pattern) => bail!("no file matches this pattern"),
+        Ok(_) if glob::is_pattern(&pattern.spelt().to_string_lossy()) => {
+            bail!("no file matches this pattern")
+        }
         Ok(_) => bail!("no such file or directory"),
     }
 }
 
 /// Whether `pattern` names anything at all.
-pub fn has_match(pattern: &str) -> bool {
+pub fn has_match(pattern: &Place) -> bool {
     resolve(pattern).is_ok()
 }
 

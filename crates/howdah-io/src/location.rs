@@ -2,15 +2,21 @@
 
 use std::ffi::OsString;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 /// An absolute local path that can be stored in a plan, whatever bytes its name holds.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Location(OsString);
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Location {
+    path: OsString,
+    /// If the path lies in a directory that stands in for another file system: how many of its
+    /// parts lead there, and that file system's URI. Users know the file by that name.
+    stand_in: Option<(usize, String)>,
+}
 
 impl Location {
     /// Anchors `path` at the current directory and removes `.` and `..`. It need not exist.
@@ -27,19 +33,46 @@ impl Location {
                 absolute.push(part);
             }
         }
-        Ok(Self(absolute.into()))
+        Ok(Self { path: absolute.into(), stand_in: None })
+    }
+
+    /// `path`, which lies in the directory `root` that stands in for the file system `uri`.
+    pub(crate) fn standing_in(path: PathBuf, root: &Path, uri: &str) -> Self {
+        Self { path: path.into(), stand_in: Some((root.components().count(), uri.to_owned())) }
     }
 
     /// The location of `name` inside this directory.
     pub fn child(&self, name: impl AsRef<Path>) -> Self {
-        Self(self.join(name).into())
+        Self { path: self.join(name).into(), stand_in: self.stand_in.clone() }
     }
 
-    /// Hadoop's spelling: `file:/a/b`, with one slash and no escapes.
+    /// The same on the disk, even if it lies in a stand-in.
+    #[must_use]
+    pub fn on_disk(&self) -> Self {
+        Self { path: self.path.clone(), stand_in: None }
+    }
+
+    /// Hadoop's spelling, without escapes: `file:/a/b` with one slash, or `hdfs://host/a/b`.
     pub fn uri(&self) -> OsString {
-        let mut uri = OsString::from("file:");
-        uri.push(&self.0);
+        let (root_parts, start) =
+            self.stand_in.as_ref().map_or((1, "file:"), |(parts, uri)| (*parts, uri));
+        let mut uri = OsString::from(start);
+        uri.push(Path::new("/").join(self.components().skip(root_parts).collect::<PathBuf>()));
         uri
+    }
+}
+
+impl PartialEq for Location {
+    fn eq(&self, other: &Self) -> bool {
+        self.path == other.path
+    }
+}
+
+impl Eq for Location {}
+
+impl Hash for Location {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.path.hash(hasher);
     }
 }
 
@@ -47,7 +80,7 @@ impl Deref for Location {
     type Target = Path;
 
     fn deref(&self) -> &Path {
-        Path::new(&self.0)
+        Path::new(&self.path)
     }
 }
 
@@ -60,6 +93,9 @@ impl AsRef<Path> for Location {
 /// Shows a path below the current directory as the user would type it.
 impl fmt::Display for Location {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.stand_in.is_some() {
+            return self.uri().display().fmt(formatter);
+        }
         let relative = std::env::current_dir().ok().and_then(|here| self.strip_prefix(here).ok());
         relative
             .filter(|path| !path.as_os_str().is_empty())
@@ -69,51 +105,9 @@ impl fmt::Display for Location {
     }
 }
 
-/// The local path that `name` stands for: a `file:` URI, or a plain path on `default_store`.
-pub fn local_path<'a>(name: &'a str, default_store: &str) -> Result<&'a str> {
-    match split_uri(name) {
-        Some((scheme, path)) if scheme.eq_ignore_ascii_case("file") => {
-            let Some(with_host) = path.strip_prefix("//") else { return Ok(path) };
-            match with_host.strip_prefix("localhost").unwrap_or(with_host) {
-                path if path.starts_with('/') => Ok(path),
-                _ => bail!("{name} names a host; write file:///absolute/path, or a plain path"),
-            }
-        }
-        Some((scheme, _)) => bail!("{name}: only local files are supported, not {scheme}: paths"),
-        None if default_store == "local" || default_store.starts_with("file:") => Ok(name),
-        None => bail!(
-            "{name} would be on the default file system, {default_store}, but only local files \
-             are supported; add `-fs file:///` if you mean the local path"
-        ),
-    }
-}
-
-fn split_uri(name: &str) -> Option<(&str, &str)> {
-    let (scheme, rest) = name.split_once(':')?;
-    let is_scheme = scheme.starts_with(|c: char| c.is_ascii_alphabetic())
-        && scheme.chars().all(|c| c.is_ascii_alphanumeric());
-    (is_scheme && rest.starts_with('/')).then_some((scheme, rest))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn file_uris_and_plain_paths_are_local() {
-        for name in ["file:/a/b", "file:///a/b", "FILE://localhost/a/b", "/a/b"] {
-            assert_eq!(local_path(name, "file:///").unwrap(), "/a/b");
-        }
-        assert_eq!(local_path("log-12:30", "local").unwrap(), "log-12:30");
-        assert_eq!(local_path("file:///a", "hdfs://h1").unwrap(), "/a");
-    }
-
-    #[test]
-    fn a_remote_name_never_falls_back_to_the_local_disk() {
-        assert!(local_path("hdfs://h1:9000/a", "file:///").is_err());
-        assert!(local_path("/a", "hdfs://h1:9000").is_err());
-        assert!(local_path("file://data/a", "file:///").is_err());
-    }
 
     #[test]
     fn dots_are_removed_as_the_kernel_would() {

@@ -1,9 +1,13 @@
 //! Cutting files into splits, exactly where Hadoop's `FileInputFormat` cuts them.
 
+use std::cmp::Reverse;
+
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::codec::Codec;
 use crate::listing::InputFile;
+use crate::text::{Delimiter, TextReader};
 
 /// A file's last split may be this much longer than the others, rather than leave a sliver.
 const SLOP: f64 = 1.1;
@@ -20,8 +24,16 @@ pub struct Split {
     pub start: u64,
     /// The number of bytes.
     pub length: u64,
-    /// Hadoop's task number: longest split first, ties in input order.
+    /// Hadoop's task number: longest first, ties in input order. Neighbours that share one are read
+    /// by one mapper.
     pub number: u32,
+}
+
+impl Split {
+    /// All of `file`, as the first of its listing.
+    pub fn whole(file: &InputFile) -> Self {
+        Self { file: 0, start: 0, length: file.length, number: 0 }
+    }
 }
 
 /// The settings that decide the split size.
@@ -35,29 +47,111 @@ pub struct SplitSizing {
     pub block_size: u64,
 }
 
-/// Cuts `files` into splits, in input order.
-pub fn cut(files: &[InputFile], sizing: SplitSizing) -> Result<Vec<Split>> {
+/// Cuts those of `files` that `may_cut` allows into splits of about one size.
+pub(crate) fn by_size(
+    files: &[InputFile],
+    sizing: SplitSizing,
+    may_cut: impl Fn(&InputFile) -> bool,
+) -> Result<Vec<Split>> {
     let total: u64 = files.iter().map(|file| file.length).sum();
     let size = (total / sizing.wanted.max(1)).min(sizing.block_size).max(sizing.min_size).max(1);
-
-    let mut splits = Vec::new();
+    let mut splits = Splits::default();
     for (index, file) in files.iter().enumerate() {
         let mut start = 0;
-        while file.codec.is_splittable() && (file.length - start) as f64 / size as f64 > SLOP {
-            ensure!(
-                splits.len() < MAX_SPLITS,
-                "a split size of {size} bytes gives more than {MAX_SPLITS} splits; raise it"
-            );
-            splits.push(Split { file: index, start, length: size, number: 0 });
+        while may_cut(file) && (file.length - start) as f64 / size as f64 > SLOP {
+            splits.push(index, start, size)?;
             start += size;
         }
-        splits.push(Split { file: index, start, length: file.length - start, number: 0 });
+        splits.push(index, start, file.length - start)?;
+    }
+    Ok(splits.numbered())
+}
+
+/// Cuts `files` after every so many `lines`, as `NLineInputFormat` does.
+pub(crate) fn by_lines(files: &[InputFile], lines: u64) -> Result<Vec<Split>> {
+    let mut splits = Splits::default();
+    for (index, file) in files.iter().enumerate() {
+        ensure!(
+            file.codec == Codec::Plain,
+            "input {} is compressed, so it cannot be cut by lines; decompress it first",
+            file.location
+        );
+        let mut reader = TextReader::whole(file, &Delimiter::LineEnd)?;
+        let (mut start, mut count, mut places) = (0, 0, Vec::new());
+        while let Some(block) = reader.next_block()? {
+            for line in block.records(&mut places) {
+                // A split starts on the line end before its first line. At byte 0 it would be taken
+                // for the first, so an empty first line does not get one of its own.
+                if count % lines == 0 && line.offset > 1 {
+                    splits.push(index, start, line.offset - 1 - start)?;
+                    start = line.offset - 1;
+                }
+                count += 1;
+            }
+        }
+        if count > 0 {
+            splits.push(index, start, file.length - 1 - start)?;
+        }
+    }
+    Ok(splits.numbered())
+}
+
+/// Gives one mapper the files, or pieces of them, until they reach `size`, as
+/// `CombineFileInputFormat` does.
+pub(crate) fn combined(
+    files: &[InputFile],
+    size: u64,
+    may_cut: impl Fn(&InputFile) -> bool,
+) -> Result<Vec<Split>> {
+    let (mut splits, mut filled) = (Splits::default(), 0);
+    for (index, file) in files.iter().enumerate() {
+        let mut start = 0;
+        loop {
+            let length = match file.length - start {
+                left if left <= size || !may_cut(file) => left,
+                left => size.min(left / 2),
+            };
+            splits.is_joining = index > 0 || start > 0;
+            if filled >= size {
+                (splits.is_joining, filled) = (false, 0);
+            }
+            splits.push(index, start, length)?;
+            (start, filled) = (start + length, filled + length);
+            if start == file.length {
+                break;
+            }
+        }
+    }
+    Ok(splits.numbered())
+}
+
+/// Splits in input order, numbered in that order.
+#[derive(Default)]
+struct Splits {
+    all: Vec<Split>,
+    /// Whether the next shares the number of the one before.
+    is_joining: bool,
+}
+
+impl Splits {
+    fn push(&mut self, file: usize, start: u64, length: u64) -> Result<()> {
+        ensure!(
+            self.all.len() < MAX_SPLITS,
+            "the input is cut into more than {MAX_SPLITS} splits; make them larger"
+        );
+        let number = self.all.last().map_or(0, |last| last.number + u32::from(!self.is_joining));
+        self.all.push(Split { file, start, length, number });
+        Ok(())
     }
 
-    let mut by_length: Vec<&mut Split> = splits.iter_mut().collect();
-    by_length.sort_by_key(|split| std::cmp::Reverse(split.length));
-    for (split, number) in by_length.into_iter().zip(0..) {
-        split.number = number;
+    /// Gives them Hadoop's numbers.
+    fn numbered(mut self) -> Vec<Split> {
+        let mut units: Vec<_> = self.all.chunk_by_mut(|a, b| a.number == b.number).collect();
+        units
+            .sort_by_cached_key(|unit| Reverse(unit.iter().map(|split| split.length).sum::<u64>()));
+        for (unit, number) in units.into_iter().zip(0..) {
+            unit.iter_mut().for_each(|split| split.number = number);
+        }
+        self.all
     }
-    Ok(splits)
 }

@@ -111,6 +111,18 @@ impl Counters {
         builtin.map(|(_, value)| value.cast_signed()).or_else(user).unwrap_or(0)
     }
 
+    /// All of them by name.
+    pub fn to_table(&self) -> CounterTable {
+        let builtin = self.builtin.iter().map(|(counter, value)| {
+            let (group, name) = counter.group_and_name();
+            (group, name, value.cast_signed())
+        });
+        let all = builtin.chain(self.user.iter());
+        CounterTable(
+            all.map(|(group, name, value)| (group.to_owned(), name.to_owned(), value)).collect(),
+        )
+    }
+
     /// The counters of tasks launched and failed, which alone mean something after a failure.
     pub fn of_tasks(&self) -> Self {
         let of_tasks = self.builtin.range(Builtin::FailedMaps..=Builtin::LaunchedReduces);
@@ -121,17 +133,22 @@ impl Counters {
     }
 }
 
-/// Hadoop's `Counters: N` block.
 impl fmt::Display for Counters {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "Counters: {}", self.builtin.len() + self.user.count)?;
-        let builtin = self.builtin.iter().map(|(counter, &value)| {
-            let (group, name) = counter.group_and_name();
-            (group, name, i128::from(value))
-        });
-        let user = self.user.iter().map(|(group, name, value)| (group, name, value.into()));
+        self.to_table().fmt(formatter)
+    }
+}
+
+/// Each counter's group, name and value, in the order of the report.
+#[derive(Default, Serialize, Deserialize)]
+pub struct CounterTable(Vec<(String, String, i64)>);
+
+/// Hadoop's `Counters: N` block.
+impl fmt::Display for CounterTable {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Counters: {}", self.0.len())?;
         let mut open_group = None;
-        for (group, name, value) in builtin.chain(user) {
+        for (group, name, value) in &self.0 {
             if open_group.replace(group) != Some(group) {
                 write!(formatter, "\n\t{group}")?;
             }

@@ -6,6 +6,7 @@
 mod attempt;
 mod counters;
 mod driver;
+pub mod job_list;
 mod plan;
 mod side_files;
 mod task;
@@ -13,10 +14,9 @@ pub mod terminal;
 mod work_dir;
 
 pub use attempt::Tally;
-pub use counters::{Builtin, Counters, UserCounters};
+pub use counters::{Builtin, CounterTable, Counters, UserCounters};
 pub use driver::{Driver, Interrupted, PathRefusal, Resources, Setup, catch_signals};
 pub use plan::{
     Code, Combining, Destination, Folder, Parts, Plan, Shuffle, SideFile, Sink, Source, Stage,
-    TextSource,
 };
 pub use task::{Output, PartOutput, Program, ShuffleOutput, Task, Unit, is_task, serve};

@@ -3,9 +3,8 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use howdah_io::Location;
-use howdah_io::listing::InputFile;
-use howdah_io::split::Split;
-use howdah_io::text::Delimiter;
+use howdah_io::input::FileInput;
+use howdah_io::output::OutputFormat;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -38,7 +37,7 @@ impl<P> Plan<P> {
     /// The number of units in `stage`: its splits, or the partitions of the shuffle that it reads.
     pub fn units(&self, stage: usize) -> usize {
         match &self.stages[stage].source {
-            Source::Text(text) => text.splits.len(),
+            Source::Files(input) => input.units(1).count(),
             Source::Shuffle { stages } => match &self.stages[stages[0]].sink {
                 Sink::Shuffle(shuffle) => shuffle.partitions as usize,
                 Sink::Parts(_) => 0,
@@ -49,7 +48,7 @@ impl<P> Plan<P> {
     /// Every file that the job's stages read.
     pub fn inputs(&self) -> impl Iterator<Item = &Location> {
         let files = self.stages.iter().flat_map(|stage| match &stage.source {
-            Source::Text(text) => text.files.as_slice(),
+            Source::Files(input) => input.files.as_slice(),
             Source::Shuffle { .. } => &[],
         });
         files.map(|file| &file.location)
@@ -68,31 +67,13 @@ pub struct Stage {
 /// The input of a stage.
 #[derive(Serialize, Deserialize)]
 pub enum Source {
-    /// Splits of text files.
-    Text(TextSource),
+    /// Splits of files.
+    Files(FileInput),
     /// The partitions of a shuffle.
     Shuffle {
         /// The earlier stages that feed it, in input order. They have equal sinks.
         stages: Vec<usize>,
     },
-}
-
-/// Text files, and how they are cut.
-#[derive(Serialize, Deserialize)]
-pub struct TextSource {
-    /// The files, in input order.
-    pub files: Vec<InputFile>,
-    /// Their splits, in input order.
-    pub splits: Vec<Split>,
-    /// What ends a record.
-    pub delimiter: Delimiter,
-}
-
-impl TextSource {
-    /// About how many bytes of text `split` holds.
-    pub(crate) fn weight(&self, split: &Split) -> u64 {
-        split.length * self.files[split.file].codec.usual_expansion()
-    }
 }
 
 /// The output of a stage.
@@ -137,6 +118,8 @@ pub struct Parts {
     pub first_number: u32,
     /// Whether a unit that writes nothing leaves no file.
     pub is_lazy: bool,
+    /// What they hold.
+    pub format: OutputFormat,
 }
 
 /// A place for part files.
@@ -155,6 +138,10 @@ pub struct Destination {
     pub directory: Location,
     /// The directories inside it that hold part files of their own.
     pub folders: Vec<String>,
+    /// Whether keys name further such directories, at any depth.
+    pub is_keyed: bool,
+    /// What a part file is called before its number.
+    pub part_prefix: String,
     /// Whether it may replace the output of an earlier job.
     pub overwrite: bool,
     /// Whether it gets an empty `_SUCCESS`.
@@ -169,6 +156,8 @@ impl Destination {
         Self {
             directory,
             folders: Vec::new(),
+            is_keyed: false,
+            part_prefix: "part-".to_owned(),
             overwrite: false,
             mark_success: false,
             is_scratch: true,

@@ -1,59 +1,116 @@
-//! Messages on stderr. They quote file names, counters and scripts, which must stay text.
+//! Messages for the user. They quote file names, counters and scripts, which must stay text.
 
 use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use howdah_io::Location;
 
+use crate::attempt::TaskFailed;
 use crate::{Builtin, Interrupted, PathRefusal, Tally};
 
 /// Hadoop's exit status for missing input and for existing output.
 const BAD_PATH: u8 = 5;
 
-/// Prints `message` and a line end, with every control character but LF and tab made visible.
-///
-/// A closed stderr is no reason to fail a job, so errors are ignored.
-pub fn print(message: impl Display) {
+static SPEAKS_AS_HADOOP: AtomicBool = AtomicBool::new(false);
+
+/// Makes each later message a record of Hadoop's log, which its clients parse.
+pub fn speak_as_hadoop() {
+    SPEAKS_AS_HADOOP.store(true, Ordering::Relaxed);
+}
+
+fn speaks_as_hadoop() -> bool {
+    SPEAKS_AS_HADOOP.load(Ordering::Relaxed)
+}
+
+/// `text`, with every control character but LF and tab made visible.
+pub fn visible(text: impl Display) -> String {
     let mut line = String::new();
-    for character in message.to_string().chars() {
+    for character in text.to_string().chars() {
         if character.is_control() && !matches!(character, '\n' | '\t') {
             line.extend(character.escape_default());
         } else {
             line.push(character);
         }
     }
-    line.push('\n');
-    let _ = std::io::stderr().write_all(line.as_bytes());
+    line
+}
+
+/// Prints `message` as [`visible`] text, and a line end.
+///
+/// A closed stderr is no reason to fail a job, so errors are ignored.
+pub fn print(message: impl Display) {
+    let _ = std::io::stderr().write_all((visible(message) + "\n").as_bytes());
+}
+
+/// The same on stdout, whose reader may well have gone, as `head` does.
+pub fn output(text: impl Display) {
+    let _ = writeln!(std::io::stdout(), "{}", visible(text));
+}
+
+/// Says how a job is going.
+pub fn inform(message: impl Display) {
+    log("", "INFO mapreduce.Job", message);
+}
+
+/// Tells of something that fails nothing.
+pub fn warn(message: impl Display) {
+    log("warning: ", "WARN mapreduce.Job", message);
+}
+
+fn log(own_label: &str, hadoop_label: &str, message: impl Display) {
+    if !speaks_as_hadoop() {
+        return print(format_args!("{own_label}{message}"));
+    }
+    let now = jiff::ZonedDateTime::now();
+    print(format_args!("{} {hadoop_label}: {message}", now.strftime("%F %T,%3f")));
+}
+
+/// `text`, such that no line of it looks like the start of another record of Hadoop's log.
+///
+/// A script may well log `… INFO root: …`. A tab for the last space is enough to tell them apart.
+pub(crate) fn as_continuation(text: &str) -> String {
+    let is_level = |word: &str| word.bytes().all(|byte| byte.is_ascii_uppercase());
+    let defuse = |line: &str| match line.split_whitespace().any(is_level) {
+        true => line.replace(": ", ":\t").replace(" - ", " -\t"),
+        false => line.to_owned(),
+    };
+    text.split_inclusive('\n').map(defuse).collect()
 }
 
 /// Says that the job `id` has written `outputs`, and prints its warnings, status and counters.
 pub fn report_success(id: &str, time: Duration, outputs: &[Location], tally: &Tally) {
-    print_warnings(tally);
-    print(format_args!("Job {id} completed successfully in {:.2} s", time.as_secs_f64()));
+    tally.warnings.iter().for_each(warn);
+    let time =
+        if speaks_as_hadoop() { String::new() } else { format!(" in {:.2} s", time.as_secs_f64()) };
+    inform(format_args!("Job {id} completed successfully{time}"));
     if let Some(status) = &tally.status {
-        print(format_args!("Last status: {status}"));
+        inform(format_args!("Last status: {status}"));
     }
-    outputs.iter().for_each(|output| print(format_args!("Output directory: {output}")));
-    print(&tally.counters);
+    outputs.iter().for_each(|output| inform(format_args!("Output directory: {output}")));
+    inform(&tally.counters);
 }
 
 /// Prints what still means something of the `tally` of a job that has failed.
 pub fn report_failure(tally: &Tally) {
-    print_warnings(tally);
+    tally.warnings.iter().for_each(warn);
     let counters = &tally.counters;
     if counters.get(Builtin::FailedMaps) + counters.get(Builtin::FailedReduces) > 0 {
-        print(counters.of_tasks());
+        inform(counters.of_tasks());
     }
+}
+
+/// Says why a command has failed. Hadoop's log has the cause of a task's failure already.
+pub fn report_error(error: &anyhow::Error) {
+    let is_told = speaks_as_hadoop() && error.is::<TaskFailed>();
+    let message = if is_told { "Job not successful!".to_owned() } else { format!("{error:#}") };
+    log("error: ", "ERROR streaming.StreamJob", message);
 }
 
 /// The exit status for `error`. If that came of a signal, the process dies of it instead.
 pub fn exit_status(error: &anyhow::Error) -> ExitCode {
     error.downcast_ref().into_iter().for_each(Interrupted::die);
     if error.is::<PathRefusal>() { BAD_PATH.into() } else { ExitCode::FAILURE }
-}
-
-fn print_warnings(tally: &Tally) {
-    tally.warnings.iter().for_each(|warning| print(format_args!("warning: {warning}")));
 }

@@ -35,6 +35,7 @@
 //! | To | See |
 //! |---|---|
 //! | read text, tables or JSON | [`Flow`], [`Line`], [`Row`] |
+//! | read or write Hadoop's formats | [`Flow::records`], [`Records`], [`Writable`], [`Pairs::write_sequence_file`] |
 //! | map, fold, reduce, sort and write | [`Pairs`], [`Groups`], [`Emitter`], [`Fold`], [`Format`] |
 //! | keep state in a task | [`Mapper`], [`Reducer`] |
 //! | count, and read settings | [`Emitter::count`], [`Flow::counter`], [`Settings`] |
@@ -63,7 +64,9 @@ pub use bytemuck;
 pub use cache::{CachedFile, Dataset, Shared, SharedMap, SharedSlice};
 pub use codec::{Data, Descending, Emit};
 pub use counters::{Counter, CounterSet, Counters};
-pub use flow::{Flow, Groups, Input, JsonLines, Lines, Output, Pairs, Rows, SideOutput};
+pub use flow::{
+    Flow, Groups, Input, JsonLines, Lines, Output, Pairs, Records, Rows, SideOutput, Writable,
+};
 pub use fold::{Count, Fold, Max, Mean, Min, Sum, TopK};
 pub use format::Format;
 pub use job::{Driver, Job};
@@ -85,8 +88,8 @@ pub mod prelude {
 
     pub use crate::{
         Count, Counters, Dataset, Descending, Driver, Emitter, Flow, Fold, Format, Input, Job,
-        Line, Mapper, Max, Mean, Min, Output, Parse as _, Reducer, Row, Session, Shared, SharedMap,
-        SharedSlice, Sum, Table, Task, TopK, Trial, Values,
+        Line, Mapper, Max, Mean, Min, Output, Parse as _, Records, Reducer, Row, Session, Shared,
+        SharedMap, SharedSlice, Sum, Table, Task, TopK, Trial, Values,
     };
 }
 

@@ -3,9 +3,11 @@
 use anyhow::Result;
 use howdah_io::Location;
 use howdah_io::codec::Codec;
+use howdah_io::input::{InputFormat, UnitInput};
 use howdah_io::listing::InputFile;
+use howdah_io::split::Split;
 use howdah_io::table;
-use howdah_io::text::{Delimiter, TextReader};
+use howdah_io::text::Delimiter;
 
 use crate::stage::{Emitter, Lane, NoOutlet, TextFeed, read};
 use crate::{Counters, Data, Line, Mapper, Reducer, Row, Settings, Table, Task, Values};
@@ -118,13 +120,9 @@ impl Trial {
         let location = Location::new(&temporary)?;
         let file = InputFile { location, length: text.len() as u64, codec: Codec::Plain };
         let dialect = table.map(|table| table::detect(&file, table.given())).transpose()?;
-        let mut reader = TextReader::whole(&file, &Delimiter::LineEnd)?;
-        let feed = TextFeed {
-            reader: &mut reader,
-            file: &file.location,
-            dialect: dialect.as_ref(),
-            is_first: true,
-        };
+        let (splits, format) = (&[Split::whole(&file)], &InputFormat::Text(Delimiter::LineEnd));
+        let input = UnitInput { files: std::slice::from_ref(&file), splits, format, threads: 1 };
+        let feed = TextFeed { input, dialect: dialect.as_ref() };
         self.run(Some(&file.location), |out| step(feed, out))
     }
 

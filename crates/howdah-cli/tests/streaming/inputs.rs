@@ -48,13 +48,13 @@ fn odd_names_are_read() {
 
 #[test]
 fn what_cannot_be_read_has_hadoops_status() {
-    let sandbox = Sandbox::with(&[("d/sub/a", ""), ("a.bz2", "")]);
+    let sandbox = Sandbox::with(&[("d/sub/a", ""), ("a.lzo", "")]);
     for (input, text) in [
         ("gone", "input gone: no such file"),
         ("'*.csv'", "no file matches"),
         ("d", "input.dir.recursive=true"),
         ("/dev/null", "a pipe or a device"),
-        ("a.bz2", ".bz2 files are not supported"),
+        ("a.lzo", "LZO is not supported"),
     ] {
         sandbox.run(&format!("-input {input} -mapper cat -output out")).failed(5, &[text]);
     }

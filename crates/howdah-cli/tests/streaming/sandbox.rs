@@ -9,12 +9,13 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-/// Jobs start in `job/` and have `scratch/` as their `TMPDIR`.
+/// Jobs start in `job/`, and have `scratch/` as their `TMPDIR` and `home/` as their `HOWDAH_HOME`.
 pub(crate) struct Sandbox(TempDir);
 
 /// A job that has ended by itself.
 pub(crate) struct Run {
     pub(crate) code: i32,
+    pub(crate) stdout: String,
     pub(crate) stderr: String,
 }
 
@@ -76,8 +77,21 @@ impl Sandbox {
         let mut command = Command::new("bash");
         command.args(["-o", "pipefail", "-c", script]).env("HOWDAH", env!("CARGO_BIN_EXE_howdah"));
         command.current_dir(self.path("")).env("TMPDIR", self.path("../scratch"));
-        command.env("LC_ALL", "C.UTF-8").stdin(Stdio::null());
+        command.env("LC_ALL", "C.UTF-8").env("HOWDAH_HOME", self.0.path().join("home")).stdin(Stdio::null());
+        for name in ["HADOOP_HOME", "HADOOP_CONF_DIR", "HADOOP_USER_NAME", "HOWDAH_LOCAL_HOSTS"] {
+            command.env_remove(name);
+        }
         command
+    }
+
+    /// A shell whose profile has the lines of a shim, which is installed in `../hadoop`.
+    pub(crate) fn under_shim(&self, script: &str) -> Command {
+        self.shell(&format!("eval \"$(\"$HOWDAH\" shim install ../hadoop 2>/dev/null)\"\n{script}"))
+    }
+
+    /// Runs `script` in such a shell.
+    pub(crate) fn shim(&self, script: &str) -> Run {
+        self.finish(&mut self.under_shim(script))
     }
 
     pub(crate) fn run(&self, arguments: &str) -> Run {
@@ -89,7 +103,8 @@ impl Sandbox {
         let output = command.output().unwrap();
         let stderr = String::from_utf8(output.stderr).unwrap();
         self.assert_tidy();
-        Run { code: output.status.code().unwrap_or_else(|| panic!("killed: {stderr}")), stderr }
+        let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
+        Run { stdout, code: output.status.code().unwrap_or_else(|| panic!("killed: {stderr}")), stderr }
     }
 
     pub(crate) fn assert_tidy(&self) {

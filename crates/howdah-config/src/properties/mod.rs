@@ -1,32 +1,18 @@
 //! Hadoop's job properties.
 
 mod expand;
+mod names;
 mod xml;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
-use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-pub use xml::load_files;
-
-static NEW_NAMES: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
-    let pairs = include_str!("old-names.txt").lines().filter(|line| !line.starts_with('#'));
-    pairs.filter_map(|line| line.split_once(' ')).collect()
-});
-
-/// The name under which a property is kept: an old name and its new one are one property.
-fn canonical(name: &str) -> &str {
-    let name = name.trim();
-    NEW_NAMES.get(name).copied().unwrap_or(name)
-}
-
-/// The old name of the property `name`, if it has one.
-pub fn old_name(name: &str) -> Option<&'static str> {
-    NEW_NAMES.iter().find(|(_, new)| **new == name).map(|(old, _)| *old)
-}
+use names::{NEW_NAMES, canonical};
+pub use names::{nearest_name, old_name};
+pub use xml::{load_files, site_files};
 
 /// Properties as they were set. References in a value are expanded when it is read.
 #[derive(Clone, Default, Serialize, Deserialize)]

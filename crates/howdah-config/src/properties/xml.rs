@@ -11,15 +11,23 @@ use super::{Configuration, canonical};
 /// More files than this means that includes go round in a circle.
 const MAX_FILES: usize = 200;
 
+/// Those of Hadoop's usual configuration files that `$HADOOP_CONF_DIR` holds.
+pub fn site_files() -> Vec<String> {
+    let directory = std::env::var("HADOOP_CONF_DIR").ok().filter(|path| !path.is_empty());
+    let files = ["core", "hdfs", "yarn", "mapred"].iter();
+    let files = files.filter_map(|part| Some(format!("{}/{part}-site.xml", directory.as_ref()?)));
+    files.filter(|path| Path::new(path).exists()).collect()
+}
+
 /// Reads `paths` in order. A `final` property resists later files, and nothing else.
 pub fn load_files<'a>(
     config: &mut Configuration,
     paths: impl IntoIterator<Item = &'a str>,
 ) -> Result<()> {
     let mut loader = Loader { config, finals: HashSet::new(), files: 0 };
-    paths
-        .into_iter()
-        .try_for_each(|path| loader.file(Path::new(path)).with_context(|| format!("-conf {path}")))
+    paths.into_iter().try_for_each(|path| {
+        loader.file(Path::new(path)).with_context(|| format!("the configuration {path}"))
+    })
 }
 
 struct Loader<'a> {
@@ -56,7 +64,7 @@ impl Loader<'_> {
             "property" => self.property(element),
             "include" => {
                 let href = element.attribute("href").context("an <include> has no href")?;
-                let included = path.with_file_name("").join(howdah_io::local_path(href, "local")?);
+                let included = path.with_file_name("").join(crate::paths::local_path(href)?);
                 if included.exists() || element.first_element_child().is_none() {
                     return self.file(&included);
                 }

@@ -49,6 +49,11 @@ impl KeyFields {
         Ok(Self { separator: separator.into(), specs })
     }
 
+    /// The last field at which one of its ranges starts.
+    pub(crate) fn last_start_field(&self) -> usize {
+        self.specs.iter().map(|spec| spec.start_field).max().unwrap_or(1)
+    }
+
     /// The bytes of `key` that `spec` picks, or `None` if they would start beyond its end.
     ///
     /// The range runs backward if, as in `-k1.5,1`, its start has passed the end of a short field.

@@ -39,6 +39,11 @@ impl KeyOrder {
         KeyFields::parse("", "\t").map(Self)
     }
 
+    /// The same, backward.
+    pub(crate) fn of_bytes_reversed() -> Result<Self> {
+        KeyFields::parse("-r", "\t").map(Self)
+    }
+
     /// Replaces `out` with `key` and `value`, to be sorted as if the key were `ordered_as`.
     ///
     /// Of those two keys, one is a prefix of the other.
@@ -76,7 +81,11 @@ impl KeyOrder {
 
     /// Returns the longest range of `key` that went into `sort_key` as it is, and where it went.
     #[inline]
-    fn write_sort_key(&self, key: &[u8], sort_key: &mut Vec<u8>) -> (Range<usize>, usize) {
+    pub(super) fn write_sort_key(
+        &self,
+        key: &[u8],
+        sort_key: &mut Vec<u8>,
+    ) -> (Range<usize>, usize) {
         sort_key.clear();
         let mut longest = (0..0, 0);
         for spec in &self.0.specs {

@@ -1,39 +1,55 @@
-//! The text protocol: what a script is fed, and what becomes of the lines that it prints.
+//! What a Streaming job does in each unit.
 
-use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
-use howdah_io::text::{PairSplitter, TextReader, end_line};
+use howdah_io::input::{Reader, UnitInput};
+use howdah_io::text::PairSplitter;
+use howdah_io::writable::{Kind, Kinds};
 use howdah_runtime::{Builtin, Code, Output, PartOutput, Program, ShuffleOutput, Unit};
-use howdah_shuffle::{Cuts, SortedInput, Stretches};
+use howdah_shuffle::SortedInput;
 use serde::{Deserialize, Serialize};
 
-use super::pipe::{Script, ScriptInput, ScriptSettings};
-use crate::keys::{Encoded, KeyOrder, Partitioner};
+use super::collector::{BATCH_BYTES, Collector, ToPart, ToPartition, ToShuffle};
+use super::pipe::{Messages, Script, ScriptInput, ScriptSettings};
+use super::sorted::{self, Counts};
+use super::wire::{Feeding, Hearing, Listener};
+use crate::keys::{Route, Router};
+use crate::stock::{
+    Aggregate, Folding, Identity, Prefold, Reduce, StockMapper, StockReducer, Sum, Table,
+};
 
-/// A Streaming job's commands, with every property that governs them already read.
+/// A Streaming job's steps, with every property that governs them already read.
 #[derive(Serialize, Deserialize)]
 pub struct Streaming {
-    pub(super) mapper: Script,
-    pub(super) combiner: Option<Script>,
-    /// Without one, the sorted map output is the job's output.
-    pub(super) reducer: Option<Script>,
-    pub(super) scripts: ScriptSettings,
-    /// If set, the mapper reads each record behind its offset and this.
-    pub(super) offset_separator: Option<Vec<u8>>,
-    pub(super) map_output: PairSplitter,
-    pub(super) partitioner: Partitioner,
-    pub(super) order: Option<KeyOrder>,
-    /// The combiner speaks the reducer's dialect.
-    pub(super) reduce_input_separator: Vec<u8>,
-    pub(super) reduce_output: PairSplitter,
-    /// Whether a combiner's line is sorted by the mapper's key fields, which needs an `order`.
+    pub(super) mapper: Step<StockMapper>,
+    /// A command here speaks the reducer's dialect.
+    pub(super) combiner: Option<Step<Folding>>,
+    pub(super) reducer: Step<StockReducer>,
+    pub(super) router: Router,
+    /// If set, a combiner's line is sorted by the key fields that this, the mapper's, finds.
     ///
     /// A secondary sort has more fields in the mapper's key than in the reducer's. Hadoop cuts the
     /// combiner's key to the reducer's, and relies on the lines being in order already.
-    pub(super) combines_in_map_order: bool,
-    pub(super) output_separator: Vec<u8>,
+    pub(super) combining_order: Option<PairSplitter>,
+    pub(super) scripts: ScriptSettings,
+    #[serde(skip)]
+    pub(super) table: Mutex<Option<Table>>,
+}
+
+/// A mapper, a combiner or a reducer.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Step<S> {
+    Command(Piped),
+    Stock(S),
+}
+
+/// A command, and the protocols of its two pipes.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Piped {
+    pub(super) script: Script,
+    pub(super) feeding: Feeding,
+    pub(super) hearing: Hearing,
 }
 
 impl Code for Streaming {
@@ -41,33 +57,26 @@ impl Code for Streaming {
 }
 
 impl Program for Streaming {
-    fn map(
-        &self,
-        unit: &Unit<'_>,
-        input: &mut TextReader,
-        mut output: Output<'_, '_>,
-    ) -> Result<()> {
-        let (mut records, mut bytes) = (0, 0);
-        let mut encoded = Encoded::default();
-        let feed = |script: &mut ScriptInput<'_>| self.feed_records(unit, input, script);
-        let take = |lines: &[u8]| match &mut output {
-            Output::Part(part) => self.write_part(&self.map_output, lines, part, &mut records),
-            Output::Shuffle(shuffle) => {
-                let partitions = shuffle.partitions();
-                self.map_output.for_each(lines, |key, value| {
-                    records += 1;
-                    bytes += serialized_size(key) + serialized_size(value);
-                    let partition = self.partitioner.partition(key, partitions);
-                    self.shuffle(shuffle, partition, key, (key, value), &mut encoded)
-                })
+    fn map(&self, unit: &Unit<'_>, input: UnitInput<'_>, output: Output<'_, '_>) -> Result<()> {
+        let route = match output {
+            Output::Shuffle(shuffle) => Route::new(&self.router, shuffle),
+            Output::Part(part) => {
+                let mut collector = ToPart::new(part);
+                self.run_mapper(unit, input, &mut collector)?;
+                unit.count(Builtin::MapOutputRecords, collector.finish()?);
+                return Ok(());
             }
         };
-        self.mapper.run(&self.scripts, unit, feed, take)?.report_to(unit)?;
-        unit.count(Builtin::MapOutputRecords, records);
-        if matches!(output, Output::Shuffle(_)) {
-            unit.count(Builtin::MapOutputBytes, bytes);
-        }
-        Ok(())
+        let Some(Step::Stock(folding)) = self.combiner else {
+            return self.map_to_shuffle(unit, input, route).map(drop);
+        };
+        let mut table = self.table.lock().unwrap_or_else(PoisonError::into_inner);
+        self.map_to_shuffle(
+            unit,
+            input,
+            Prefold::new(folding, self.router.kinds, &mut table, route),
+        )?
+        .finish()
     }
 
     fn combine(
@@ -77,29 +86,16 @@ impl Program for Streaming {
         input: &SortedInput,
         output: &mut ShuffleOutput<'_>,
     ) -> Result<()> {
-        let combiner = self.combiner.as_ref().context("the job has no combiner")?;
-        let mut records = 0;
-        let (mut encoded, mut line) = (Encoded::default(), Vec::new());
-        let feed = |script: &mut ScriptInput<'_>| {
-            self.format(input, &self.reduce_input_separator, |lines| script.write(lines)).map(drop)
+        let Some(Step::Command(combiner)) = &self.combiner else {
+            bail!("the job has no combiner")
         };
-        let take = |lines: &[u8]| {
-            self.reduce_output.for_each(lines, |key, value| {
-                records += 1;
-                let ordered_as = if self.combines_in_map_order {
-                    line.clear();
-                    line.extend_from_slice(key);
-                    line.extend_from_slice(self.map_output.separator());
-                    line.extend_from_slice(value);
-                    self.map_output.key_of(&line)
-                } else {
-                    key
-                };
-                self.shuffle(output, partition, ordered_as, (key, value), &mut encoded)
-            })
-        };
-        combiner.run(&self.scripts, unit, feed, take)?.report_to(unit)?;
-        unit.count(Builtin::CombineOutputRecords, records);
+        let (route, map_order) = (Route::new(&self.router, output), self.combining_order.as_ref());
+        let mut collector =
+            ToPartition { route, partition, map_order, line: Vec::new(), records: 0 };
+        let feed =
+            |script: &mut ScriptInput<'_>| self.feed_sorted(combiner, input, script).map(drop);
+        combiner.run(&self.scripts, unit, feed, Some(&mut collector))?.report_to(unit)?;
+        unit.count(Builtin::CombineOutputRecords, collector.records);
         Ok(())
     }
 
@@ -107,170 +103,174 @@ impl Program for Streaming {
         let Output::Part(part) = output else {
             bail!("a Streaming reducer must write a part file")
         };
-        let (mut groups, mut records) = (0, 0);
-        if let Some(reducer) = &self.reducer {
-            // Hadoop starts a reducer that has no input and minds its exit status, but not its
-            // words.
-            let is_heard = input.records() > 0;
-            let feed = |script: &mut ScriptInput<'_>| {
-                groups =
-                    self.format(input, &self.reduce_input_separator, |lines| script.write(lines))?;
-                Ok(())
-            };
-            let take = |lines: &[u8]| match is_heard {
-                true => self.write_part(&self.reduce_output, lines, part, &mut records),
-                false => Ok(()),
-            };
-            let messages = reducer.run(&self.scripts, unit, feed, take)?;
-            if is_heard {
-                messages.report_to(unit)?;
+        let shuffled = self.router.kinds;
+        let counts = match &self.reducer {
+            Step::Command(reducer) => self.run_reducer(reducer, unit, input, part),
+            Step::Stock(StockReducer::Identity) => self.run_stock(input, part, || Identity),
+            Step::Stock(StockReducer::Aggregate) => self.run_stock(input, part, Aggregate::default),
+            Step::Stock(StockReducer::Fields(fields)) => {
+                self.run_stock(input, part, || fields.selector(shuffled))
             }
-        } else {
-            let write = |lines: &[u8]| part.write_all(lines);
-            groups = self.format(input, &self.output_separator, write)?;
-            records = input.records();
-        }
-        unit.count(Builtin::ReduceInputGroups, groups);
-        unit.count(Builtin::ReduceOutputRecords, records);
+            Step::Stock(StockReducer::Sum(sums)) => {
+                self.run_stock(input, part, || Sum { shuffled, is_int: *sums == Kind::Int, sum: 0 })
+            }
+        }?;
+        unit.count(Builtin::ReduceInputGroups, counts.groups);
+        unit.count(Builtin::ReduceOutputRecords, counts.emitted);
         Ok(())
     }
 }
 
 impl Streaming {
-    /// Gives the mapper each record as a line that ends in LF.
-    fn feed_records(
+    fn map_to_shuffle<C: Collector>(
         &self,
         unit: &Unit<'_>,
-        input: &mut TextReader,
-        script: &mut ScriptInput<'_>,
-    ) -> Result<()> {
-        let (mut lines, mut places, mut records) = (Vec::new(), Vec::new(), 0);
-        while let Some(block) = input.next_block()? {
-            if let Some(ready) = block.as_lf_lines().filter(|_| self.offset_separator.is_none()) {
-                records += memchr::memchr_iter(b'\n', ready).count() as u64;
-                script.write(ready)?;
-                continue;
-            }
-            lines.clear();
-            for record in block.records(&mut places) {
-                records += 1;
-                let (offset, record) = (record.offset, record.bytes());
-                if let Some(separator) = &self.offset_separator {
-                    lines.extend_from_slice(itoa::Buffer::new().format(offset).as_bytes());
-                    end_line(&mut lines, separator, record);
-                } else {
-                    lines.extend_from_slice(record);
-                    lines.push(b'\n');
-                }
-            }
-            script.write(&lines)?;
-        }
-        unit.count(Builtin::MapInputRecords, records);
-        Ok(())
+        input: UnitInput<'_>,
+        next: C,
+    ) -> Result<C> {
+        let mut collector = ToShuffle { next, kinds: self.router.kinds, records: 0, bytes: 0 };
+        self.run_mapper(unit, input, &mut collector)?;
+        unit.count(Builtin::MapOutputRecords, collector.records);
+        unit.count(Builtin::MapOutputBytes, collector.bytes);
+        Ok(collector.next)
     }
 
-    /// Splits a script's lines and joins them again, which is how a line without a tab gains one.
-    fn write_part(
+    fn run_mapper(
         &self,
-        splitter: &PairSplitter,
-        lines: &[u8],
-        part: &mut PartOutput<'_>,
-        records: &mut u64,
+        unit: &Unit<'_>,
+        input: UnitInput<'_>,
+        collector: &mut impl Collector,
     ) -> Result<()> {
-        part.append(|out| *records += splitter.rejoin(lines, &self.output_separator, out))
+        let read_all = |map: &mut dyn FnMut(Reader<'_>) -> Result<u64>| {
+            let mut readers = input.readers();
+            readers.try_for_each(|reader| {
+                map(reader?).map(|records| unit.count(Builtin::MapInputRecords, records))
+            })
+        };
+        match &self.mapper {
+            Step::Stock(mapper) => read_all(&mut |reader| {
+                mapper.map(
+                    reader,
+                    #[inline(always)]
+                    |key: &[u8], value: &[u8]| collector.push(key, value),
+                )
+            }),
+            Step::Command(mapper) => {
+                let feed = |script: &mut ScriptInput<'_>| {
+                    read_all(&mut |reader| mapper.feed_split(reader, script))
+                };
+                mapper.run(&self.scripts, unit, feed, Some(collector))?.report_to(unit)
+            }
+        }
     }
 
-    /// Passes `input` to `write` as lines of key, separator and value. Returns the number of
-    /// groups.
-    fn format(
+    fn run_reducer(
+        &self,
+        reducer: &Piped,
+        unit: &Unit<'_>,
+        input: &SortedInput,
+        part: &mut PartOutput<'_>,
+    ) -> Result<Counts> {
+        let (mut groups, mut collector) = (0, ToPart::new(part));
+        // Hadoop starts a reducer that has no input and minds its exit status, but not its words.
+        let is_heard = input.records() > 0;
+        let feed = |script: &mut ScriptInput<'_>| {
+            self.feed_sorted(reducer, input, script).map(|fed| groups = fed.groups)
+        };
+        let messages =
+            reducer.run(&self.scripts, unit, feed, is_heard.then_some(&mut collector))?;
+        if is_heard {
+            messages.report_to(unit)?;
+        }
+        Ok(Counts { groups, emitted: collector.finish()? })
+    }
+
+    fn run_stock<R: Reduce>(
         &self,
         input: &SortedInput,
-        separator: &[u8],
-        mut write: impl FnMut(&[u8]) -> Result<()> + Send,
-    ) -> Result<u64> {
-        let has_sort_keys = self.order.is_some();
-        let mut groups = 0;
-        let mut last_key: Option<Vec<u8>> = None;
-        let consume = Mutex::new(|lines: &SortedLines| {
-            let continues_group =
-                last_key.as_deref() == Some(&lines.bytes[lines.first_key.clone()]);
-            groups += lines.groups - u64::from(continues_group);
-            lines.bytes[lines.last_key.clone()].clone_into(last_key.get_or_insert_default());
-            write(&lines.bytes)
-        });
-        input.share_out(Cuts::Anywhere, &consume, |stretches, turn| {
-            let mut lines = SortedLines::default();
-            while stretches.next_stretch()? {
-                lines.fill(stretches, separator, has_sort_keys)?;
-                turn.take()?(&lines)?;
-            }
-            Ok(())
-        })?;
-        Ok(groups)
+        part: &mut PartOutput<'_>,
+        make: impl Fn() -> R + Sync,
+    ) -> Result<Counts> {
+        let format = part.format().clone();
+        let prepare =
+            |key: &[u8], value: &[u8], out: &mut Vec<u8>| Ok(format.prepare(key, value, out)?);
+        sorted::reduce(input, &self.router, make, prepare, |records| part.write_all(records))
     }
 
-    /// Puts a pair into the shuffle, at the place of `ordered_as`. `encoded` is a buffer to reuse.
-    #[inline(always)]
-    fn shuffle(
+    fn feed_sorted(
         &self,
-        output: &mut ShuffleOutput<'_>,
-        partition: u32,
-        ordered_as: &[u8],
-        (key, value): (&[u8], &[u8]),
-        encoded: &mut Encoded,
-    ) -> Result<()> {
-        let Some(order) = &self.order else { return output.push(partition, key, value) };
-        order.encode(ordered_as, key, value, encoded);
-        output.push(partition, &encoded.sort_key, &encoded.payload)
+        command: &Piped,
+        input: &SortedInput,
+        script: &mut ScriptInput<'_>,
+    ) -> Result<Counts> {
+        let format = |key: &[u8], value: &[u8], out: &mut Vec<u8>| {
+            command.feeding.write(self.router.kinds, key, value, out);
+            Ok(())
+        };
+        sorted::reduce(input, &self.router, || Identity, format, |bytes| script.write(bytes))
     }
 }
 
-/// One stretch of a merge, as text.
-#[derive(Default)]
-struct SortedLines {
-    bytes: Vec<u8>,
-    /// The number of runs of adjacent, identical keys.
-    groups: u64,
-    first_key: Range<usize>,
-    last_key: Range<usize>,
-}
-
-impl SortedLines {
-    fn fill(
-        &mut self,
-        stretch: &mut Stretches<'_, '_>,
-        separator: &[u8],
-        has_sort_keys: bool,
-    ) -> Result<()> {
-        self.bytes.clear();
-        self.groups = 0;
-        while stretch.advance()? {
-            let record = stretch.record();
-            let may_repeat = record.repeats_key == Some(true);
-            let start = self.bytes.len();
-            let (value, repeats_key) = if has_sort_keys {
-                let value = KeyOrder::decode(record.key, record.value, &mut self.bytes)?;
-                // Keys that merely tie are different groups.
-                (value, may_repeat && self.bytes[start..] == self.bytes[self.last_key.clone()])
-            } else {
-                self.bytes.extend_from_slice(record.key);
-                (record.value, may_repeat)
-            };
-            self.last_key = start..self.bytes.len();
-            if self.groups == 0 {
-                self.first_key = self.last_key.clone();
+impl Piped {
+    /// Runs the command to its end. Without a `collector`, what it prints is dropped.
+    fn run(
+        &self,
+        settings: &ScriptSettings,
+        unit: &Unit<'_>,
+        feed: impl FnOnce(&mut ScriptInput<'_>) -> Result<()>,
+        mut collector: Option<&mut impl Collector>,
+    ) -> Result<Messages> {
+        let describe = || format!("the output of {}", self.script);
+        let mut listener = Listener::new(&self.hearing);
+        let take = |bytes: &[u8]| {
+            match (&mut collector, &self.hearing) {
+                (None, _) => Ok(()),
+                (Some(collector), Hearing::Text(splitter)) => collector.push_lines(splitter, bytes),
+                (Some(collector), _) => {
+                    listener.take(bytes, |key: &[u8], value: &[u8]| collector.push(key, value))
+                }
             }
-            self.groups += u64::from(!repeats_key);
-            end_line(&mut self.bytes, separator, value);
+            .with_context(describe)
+        };
+        let prints_lines = !matches!(self.hearing, Hearing::Binary(_));
+        let messages = self.script.run(settings, unit, prints_lines, feed, take)?;
+        if let Some(collector) = collector {
+            listener
+                .finish(|key: &[u8], value: &[u8]| collector.push(key, value))
+                .with_context(describe)?;
         }
-        Ok(())
+        Ok(messages)
     }
-}
 
-/// The size of `field` as Hadoop's `Text`, which is what `Map output bytes` adds up.
-#[inline]
-fn serialized_size(field: &[u8]) -> u64 {
-    let length = field.len() as u64;
-    let extra_length_bytes = if length < 0x80 { 0 } else { length.ilog2() / 8 + 1 };
-    1 + u64::from(extra_length_bytes) + length
+    /// Returns the number of records.
+    fn feed_split(&self, mut reader: Reader<'_>, script: &mut ScriptInput<'_>) -> Result<u64> {
+        let (mut bytes, kinds) = (Vec::new(), reader.kinds());
+        let (Feeding::Values, Some(text)) = (&self.feeding, reader.as_text()) else {
+            let records = reader.for_each(|key, value| {
+                self.feeding.write(kinds, key, value, &mut bytes);
+                if bytes.len() >= BATCH_BYTES {
+                    script.write(&bytes).map(|()| bytes.clear())
+                } else {
+                    Ok(())
+                }
+            })?;
+            return script.write(&bytes).map(|()| records);
+        };
+        // Most blocks of text are just what the command is to read.
+        let (mut places, mut records) = (Vec::new(), 0);
+        while let Some(block) = text.next_block()? {
+            if let Some(lines) = block.as_lf_lines() {
+                records += memchr::memchr_iter(b'\n', lines).count() as u64;
+                script.write(lines)?;
+                continue;
+            }
+            bytes.clear();
+            for record in block.records(&mut places) {
+                records += 1;
+                self.feeding.write(Kinds::TEXT, b"", record.bytes(), &mut bytes);
+            }
+            script.write(&bytes)?;
+        }
+        Ok(records)
+    }
 }

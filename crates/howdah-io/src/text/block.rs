@@ -1,6 +1,6 @@
 //! What ends a record, and the records of a block.
 
-use memchr::{memchr, memmem, memrchr2};
+use memchr::{memchr, memchr2, memmem, memrchr2};
 use serde::{Deserialize, Serialize};
 
 use super::record::line_end_length;
@@ -16,6 +16,22 @@ pub enum Delimiter {
 }
 
 impl Delimiter {
+    /// Whether two occurrences can overlap, so that a search from the middle may find the wrong one.
+    pub(crate) fn overlaps_itself(&self) -> bool {
+        let Self::Custom(mark) = self else { return false };
+        (1..mark.len()).any(|shift| mark.starts_with(&mark[shift..]))
+    }
+
+    /// Where the first delimiter in `bytes` ends. A final CR counts, though an LF may follow it.
+    pub(super) fn end_of_first(&self, bytes: &[u8]) -> Option<usize> {
+        match self {
+            Self::LineEnd => {
+                memchr2(b'\n', b'\r', bytes).map(|at| at + line_end_length(&bytes[at..]))
+            }
+            Self::Custom(mark) => memmem::find(bytes, mark).map(|at| at + mark.len()),
+        }
+    }
+
     /// Puts the places of the delimiters in `bytes` at the front of `places`, and returns how many.
     ///
     /// Both halves of a CRLF have a place.

@@ -1,10 +1,10 @@
 //! Moves a split's edges to the edges of records.
 
+use std::fs::File;
 use std::io;
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 
-use fs_err::File;
-use fs_err::os::unix::fs::FileExt;
 use memchr::{memchr2, memmem};
 
 use super::Delimiter;

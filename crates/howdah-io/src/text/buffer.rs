@@ -56,6 +56,13 @@ impl BlockBuffer {
         Ok(Block { bytes, delimiter: &self.delimiter, offset: self.offset, bom_length: 0 })
     }
 
+    /// Reads once, and returns whatever has come, for a stream that is not text.
+    pub fn read_any(&mut self, source: &mut impl Read) -> io::Result<&[u8]> {
+        self.read(source)?;
+        self.taken = self.filled;
+        Ok(&self.bytes[..self.taken])
+    }
+
     /// Drops the last block, and makes room for another read.
     fn roll(&mut self) -> io::Result<()> {
         let was_full = self.filled == self.bytes.len();

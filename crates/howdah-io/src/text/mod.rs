@@ -3,6 +3,7 @@
 mod block;
 mod boundary;
 mod buffer;
+mod bzip2_split;
 mod pairs;
 mod reader;
 mod record;

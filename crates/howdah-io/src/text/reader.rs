@@ -2,47 +2,62 @@
 
 use std::io::{Read, Seek, SeekFrom};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
+use super::bzip2_split::Bzip2Split;
 use super::{Block, BlockBuffer, Delimiter, boundary};
+use crate::codec::{self, Bzip2Blocks, Codec, Pieces};
 use crate::listing::InputFile;
 use crate::split::Split;
-use crate::{Location, codec};
 
 const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
 
 /// The records of one split, a block at a time.
 pub struct TextReader {
-    location: Location,
+    file: InputFile,
     decoded: Box<dyn Read + Send>,
     buffer: BlockBuffer,
-    stored_bytes: u64,
+    /// Whether the first record is still to come, and belongs to the split before.
+    skips_record: bool,
 }
 
 impl TextReader {
-    /// Opens `split`, which lies in `input`.
-    pub fn open(input: &InputFile, split: &Split, delimiter: &Delimiter) -> Result<Self> {
-        let mut file = fs_err::File::open(&*input.location)?;
-        ensure!(
-            file.metadata()?.len() >= input.length,
-            "input {} has shrunk since the job started; run the job again",
-            input.location
-        );
-        let edges = split.start..split.start + split.length;
-        let range = boundary::owned_range(&file, input.length, edges, delimiter)?;
-        file.seek(SeekFrom::Start(range.start))?;
-        let stored_bytes = range.end - range.start;
+    /// Opens `split`, which lies in `input`, to be decompressed by up to `threads`.
+    ///
+    /// As in Hadoop, offsets in a later split of a bzip2 file count on from the split's start.
+    pub fn open(
+        input: &InputFile,
+        split: &Split,
+        delimiter: &Delimiter,
+        threads: usize,
+    ) -> Result<Self> {
+        let mut stored = input.open(split.start)?;
+        let mut range = split.start..split.start + split.length;
+        let decoded: std::io::Result<Box<dyn Read + Send>> = match input.codec {
+            Codec::Plain => {
+                range = boundary::owned_range(stored.get_ref(), input.length, range, delimiter)
+                    .with_context(|| input.unreadable())?;
+                stored.get_mut().seek(SeekFrom::Start(range.start))?;
+                stored.set_limit(range.end - range.start);
+                Ok(Box::new(stored))
+            }
+            Codec::Bzip2 => Bzip2Blocks::new(stored, range.clone(), threads).map(|blocks| {
+                let split = Bzip2Split { blocks, delimiter: delimiter.clone(), is_finished: false };
+                Box::new(Pieces::new(split)) as _
+            }),
+            codec => codec.decode(stored, threads),
+        };
         Ok(Self {
-            location: input.location.clone(),
-            decoded: input.codec.decode(file.into_file().take(stored_bytes)),
+            file: input.clone(),
+            decoded: decoded.with_context(|| input.unreadable())?,
             buffer: BlockBuffer::new(delimiter.clone(), range.start),
-            stored_bytes,
+            skips_record: input.codec == Codec::Bzip2 && split.start > 0,
         })
     }
 
     /// Opens all of `input`.
     pub fn whole(input: &InputFile, delimiter: &Delimiter) -> Result<Self> {
-        Self::open(input, &Split { file: 0, start: 0, length: input.length, number: 0 }, delimiter)
+        Self::open(input, &Split::whole(input), delimiter, 1)
     }
 
     /// The next block, which may be empty, or `None` after the last.
@@ -50,7 +65,7 @@ impl TextReader {
         if self.buffer.is_finished() {
             return Ok(None);
         }
-        let describe = || format!("cannot read input {}", self.location);
+        let describe = || self.file.unreadable();
         let mut block = self.buffer.read(&mut self.decoded).with_context(describe)?;
         if block.offset == 0 {
             codec::ensure_text(block.bytes).with_context(describe)?;
@@ -58,24 +73,18 @@ impl TextReader {
                 block.bom_length = UTF8_BOM.len();
             }
         }
+        if !block.bytes.is_empty() && std::mem::take(&mut self.skips_record) {
+            let skipped = block.delimiter.end_of_first(block.bytes).unwrap_or(block.bytes.len());
+            (block.bytes, block.offset) = (&block.bytes[skipped..], block.offset + skipped as u64);
+        }
         Ok(Some(block))
-    }
-
-    /// What ends a record.
-    pub fn delimiter(&self) -> &Delimiter {
-        &self.buffer.delimiter
-    }
-
-    /// The number of bytes that the split's records take up in the file.
-    pub fn stored_bytes(&self) -> u64 {
-        self.stored_bytes
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::codec::Codec;
+    use crate::Location;
     use crate::split::{self, SplitSizing};
     use crate::text::Record;
 
@@ -89,7 +98,7 @@ mod tests {
         let files = [InputFile { location, length: text.len() as u64, codec: Codec::Plain }];
         let sizing = SplitSizing { wanted: 1, min_size: size, block_size: size };
         let read_split = |split: Split| {
-            let mut reader = TextReader::open(&files[0], &split, delimiter).unwrap();
+            let mut reader = TextReader::open(&files[0], &split, delimiter, 1).unwrap();
             let mut records = Vec::new();
             while let Some(block) = reader.next_block().unwrap() {
                 let own = |record: Record| (record.offset, record.bytes().to_vec());
@@ -97,7 +106,7 @@ mod tests {
             }
             (split, records)
         };
-        split::cut(&files, sizing).unwrap().into_iter().map(read_split).collect()
+        split::by_size(&files, sizing, |_| true).unwrap().into_iter().map(read_split).collect()
     }
 
     /// Cuts `text` a byte at a time, at the first of `marks` that fits.

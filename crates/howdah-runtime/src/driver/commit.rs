@@ -8,7 +8,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use fs_err::File;
-use howdah_io::Location;
+use howdah_io::output::rename_new;
+use howdah_io::{Location, codec};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
@@ -16,9 +17,6 @@ use crate::Destination;
 use crate::work_dir::PrivateDir;
 
 const SUCCESS_MARKER: &str = "_SUCCESS";
-
-/// The suffixes that Hadoop's codecs give to part files.
-const PART_SUFFIXES: [&str; 7] = ["", ".bz2", ".deflate", ".gz", ".lz4", ".snappy", ".zst"];
 
 /// An error in a job's input or output paths, for which Hadoop exits with status 5.
 #[derive(Debug)]
@@ -51,7 +49,7 @@ pub(super) fn ensure_free<'a>(
         destination.overwrite,
         "output directory {output} already exists; remove it, choose another, or add --overwrite"
     );
-    ensure_only_results(output, &destination.folders)?;
+    ensure_only_results(output, &destination.folders, destination.is_keyed)?;
     let real_output = fs_err::canonicalize(&**output)?;
     for input in inputs {
         ensure!(
@@ -62,7 +60,7 @@ pub(super) fn ensure_free<'a>(
     Ok(())
 }
 
-fn ensure_only_results(output: &Location, folders: &[String]) -> Result<()> {
+fn ensure_only_results(output: &Location, folders: &[String], is_keyed: bool) -> Result<()> {
     ensure!(
         fs_err::symlink_metadata(&**output)?.is_dir(),
         "will not overwrite {output}: it is a file or a link, not a job's output directory"
@@ -71,8 +69,8 @@ fn ensure_only_results(output: &Location, folders: &[String]) -> Result<()> {
         let entry = entry?;
         let name = entry.file_name();
         let name = name.to_string_lossy();
-        if folders.iter().any(|folder| *folder == name) {
-            ensure_only_results(&output.child(&*name), &[])?;
+        if folders.iter().any(|folder| *folder == name) || is_keyed && entry.file_type()?.is_dir() {
+            ensure_only_results(&output.child(entry.file_name()), &[], is_keyed)?;
             continue;
         }
         ensure!(
@@ -90,7 +88,8 @@ fn is_part_name(name: &str) -> bool {
         return false;
     };
     let suffix = numbered.trim_start_matches(|c: char| c.is_ascii_digit());
-    numbered.len() - suffix.len() >= 5 && PART_SUFFIXES.contains(&suffix)
+    let is_known = suffix.is_empty() || codec::WRITTEN.iter().any(|entry| entry.2 == suffix);
+    numbered.len() - suffix.len() >= 5 && is_known
 }
 
 /// The hidden directory. Dropping it removes whatever was not published, and what was replaced.
@@ -138,7 +137,7 @@ impl<'a> Staging<'a> {
         fs_err::create_dir_all(parent)?;
         if self.destination.overwrite && output.symlink_metadata().is_ok() {
             // Something of value may have been put there while the job ran.
-            ensure_only_results(output, &self.destination.folders)?;
+            ensure_only_results(output, &self.destination.folders, self.destination.is_keyed)?;
             replace(&result, output, &self.root.0.child("replaced"))
                 .with_context(|| format!("cannot replace output directory {output}"))?;
         } else {
@@ -179,17 +178,6 @@ impl<'a> Staging<'a> {
 
     fn result(&self) -> Location {
         self.root.0.child("result")
-    }
-}
-
-/// Renames, unless `to` exists.
-fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
-    match renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
-        // NFS has no such flag. Claim the name with an empty directory, which a rename may replace.
-        Err(Errno::INVAL | Errno::NOSYS) => {
-            std::fs::create_dir(to).and_then(|()| std::fs::rename(from, to))
-        }
-        result => Ok(result?),
     }
 }
 

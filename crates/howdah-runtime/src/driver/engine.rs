@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
@@ -64,13 +65,14 @@ impl LocalEngine {
         Ok(())
     }
 
-    /// Waits for an attempt to end, and ends whatever it left running.
-    pub(super) fn wait(&mut self) -> Result<(usize, ExitStatus)> {
-        match self.events.recv()? {
-            Event::Signalled(signal) => bail!(Interrupted(signal)),
-            Event::Exited { task } => {
+    /// Waits up to `patience` for an attempt to end, and ends whatever it left running.
+    pub(super) fn wait(&mut self, patience: Duration) -> Result<Option<(usize, ExitStatus)>> {
+        match self.events.recv_timeout(patience) {
+            Err(_) => Ok(None),
+            Ok(Event::Signalled(signal)) => bail!(Interrupted(signal)),
+            Ok(Event::Exited { task }) => {
                 let child = self.running.remove(&task).context("a task ended twice")?;
-                Ok((task, end(child)?))
+                Ok(Some((task, end(child)?)))
             }
         }
     }

@@ -2,6 +2,7 @@
 
 mod commit;
 mod engine;
+mod monitor;
 mod packing;
 mod resources;
 mod signals;
@@ -15,11 +16,13 @@ use howdah_io::Location;
 pub use commit::PathRefusal;
 use commit::Staging;
 use engine::LocalEngine;
+use monitor::Monitor;
 pub use resources::Resources;
 use signals::Watch;
 pub use signals::{Interrupted, catch_signals};
 use stages::StageRunner;
 
+use crate::job_list::JobCard;
 use crate::work_dir::{self, PrivateDir, WorkDir};
 use crate::{Code, Counters, Destination, Plan, SideFile, Tally, side_files};
 
@@ -31,6 +34,8 @@ pub struct Setup {
     pub scratch: PathBuf,
     /// What each task finds in its directory.
     pub side_files: Vec<SideFile>,
+    /// If set, the jobs are on the [list](crate::job_list), and log their progress as Hadoop's do.
+    pub card: Option<JobCard>,
 }
 
 impl Setup {
@@ -123,6 +128,19 @@ impl Driver {
         for destination in &plan.destinations {
             self.setup.ensure_free(destination, plan.inputs())?;
         }
+        let mut monitor = Monitor::begin(self.setup.card.as_ref(), &plan.id);
+        let result = self.run_watched(plan, tally, check, &mut monitor);
+        monitor.end(&result, &tally.counters);
+        result
+    }
+
+    fn run_watched<P: Code>(
+        &mut self,
+        plan: &Plan<P>,
+        tally: &mut Tally,
+        check: impl FnOnce(&Counters) -> Result<()>,
+        monitor: &mut Monitor,
+    ) -> Result<()> {
         let engine = LocalEngine::new(P::KIND)?;
         let busy = self.watch.busy(Some(engine.events()))?;
         let directory = PrivateDir(self.fresh_location());
@@ -134,13 +152,15 @@ impl Driver {
         // The engine goes with the runner, so every task is dead before its directories go.
         let (setup, samples) = (&self.setup, Default::default());
         let outputs =
-            StageRunner { plan, setup, work, stagings: &stagings, engine, tally, samples }.run()?;
+            StageRunner { plan, setup, work, stagings: &stagings, engine, tally, monitor, samples }
+                .run()?;
         check(&tally.counters)?;
         for (index, staging) in stagings.iter().enumerate() {
             let own = outputs.iter().filter(|(destination, _)| *destination == index);
             staging.gather(own.map(|(_, directory)| directory))?;
         }
         busy.check()?;
+        monitor.ensure_wanted()?;
         let mut stagings: Vec<_> = stagings.iter().zip(&plan.destinations).collect();
         stagings.sort_by_key(|(_, destination)| !destination.is_scratch);
         stagings.into_iter().try_for_each(|(staging, _)| staging.publish())

@@ -1,19 +1,25 @@
 //! Runs the stages of one job.
 
 use std::collections::HashMap;
+use std::process::ExitStatus;
+use std::time::Duration;
 
 use anyhow::Result;
 use howdah_io::Location;
-use howdah_io::split::Split;
+use howdah_io::input::UnitInput;
 use howdah_shuffle::partition::{KeyRange, KeySample};
 
 use super::Setup;
 use super::commit::Staging;
 use super::engine::LocalEngine;
+use super::monitor::Monitor;
 use super::packing::{self, Pack};
 use crate::attempt::{Assignment, Outcome, Report, Tally, TaskFailed};
 use crate::work_dir::{self, WorkDir};
 use crate::{Builtin, Combining, Plan, Sink, Source};
+
+/// How often the driver looks whether its job is still wanted.
+const PATIENCE: Duration = Duration::from_millis(100);
 
 /// A task that has succeeded.
 struct Finished {
@@ -36,6 +42,7 @@ pub(super) struct StageRunner<'a, P> {
     pub(super) stagings: &'a [Staging<'a>],
     pub(super) engine: LocalEngine,
     pub(super) tally: &'a mut Tally,
+    pub(super) monitor: &'a mut Monitor,
     /// What the tasks of each stage have drawn for a total order, until the next stage reads it.
     pub(super) samples: HashMap<usize, KeySample>,
 }
@@ -47,6 +54,7 @@ impl<P> StageRunner<'_, P> {
         for stage in 0..self.plan.stages.len() {
             let input = self.input_of(stage, &finished);
             finished.push(self.run_stage(stage, &input)?);
+            self.note_progress(stage, 1.0);
             // A long chain of stages keeps no more scratch than a short one.
             input.run_files.iter().try_for_each(|file| fs_err::remove_file(&**file))?;
         }
@@ -55,8 +63,8 @@ impl<P> StageRunner<'_, P> {
 
     fn input_of(&mut self, stage: usize, finished: &[Vec<Finished>]) -> StageInput {
         let feeders = match &self.plan.stages[stage].source {
-            Source::Text(text) => {
-                let weights = text.splits.iter().map(|split| text.weight(split)).collect();
+            Source::Files(input) => {
+                let weights = input.units(1).map(UnitInput::weight).collect();
                 return StageInput { weights, run_files: Vec::new(), key_ranges: None };
             }
             Source::Shuffle { stages } => stages,
@@ -85,7 +93,7 @@ impl<P> StageRunner<'_, P> {
     /// Runs all tasks of `stage`, and returns them in input order.
     fn run_stage(&mut self, stage: usize, input: &StageInput) -> Result<Vec<Finished>> {
         let (launched, failed) = match self.plan.stages[stage].source {
-            Source::Text(_) => (Builtin::LaunchedMaps, Builtin::FailedMaps),
+            Source::Files(_) => (Builtin::LaunchedMaps, Builtin::FailedMaps),
             Source::Shuffle { .. } => (Builtin::LaunchedReduces, Builtin::FailedReduces),
         };
         let cores = self.setup.resources.cores();
@@ -114,13 +122,64 @@ impl<P> StageRunner<'_, P> {
         Ok(finished)
     }
 
-    /// A line for a message that says what `unit` of `stage` reads, if that is a split.
-    fn describe_input(&self, stage: usize, unit: Option<usize>) -> String {
-        let (Source::Text(text), Some(unit)) = (&self.plan.stages[stage].source, unit) else {
-            return String::new();
+    /// Tells the monitor that this `share` of `stage` is done, and all stages before it.
+    fn note_progress(&mut self, stage: usize, share: f64) {
+        let percent = |of_maps| {
+            let is_counted = |index: &usize| {
+                matches!(self.plan.stages[*index].source, Source::Files(_)) == of_maps
+            };
+            let stages = (0..self.plan.stages.len()).filter(is_counted);
+            let done: f64 = stages
+                .clone()
+                .map(|index| if index == stage { share } else { f64::from(index < stage) })
+                .sum();
+            (100.0 * done / stages.count().max(1) as f64) as u8
         };
-        let Split { file, start, length, .. } = text.splits[unit];
-        format!("\n  input: {}, bytes {start} to {}", text.files[file].location, start + length)
+        self.monitor.set_progress([true, false].map(percent));
+    }
+
+    /// The report of the attempt `name` at `pack`, whose process has ended with `status`.
+    fn report_of(
+        &self,
+        stage: usize,
+        pack: &Pack,
+        name: &str,
+        status: ExitStatus,
+    ) -> Result<Report> {
+        let attempt = self.work.attempt(name);
+        let begun = attempt.started().metadata().map_or(0, |file| file.len() as usize);
+        let last_unit = pack.units.start + begun.saturating_sub(1);
+        let last_split = || match &self.plan.stages[stage].source {
+            Source::Files(input) => input.units(1).nth(last_unit).map(UnitInput::first),
+            Source::Shuffle { .. } => None,
+        };
+        let outcome: Outcome = if status.success() && attempt.outcome().exists() {
+            work_dir::load(&attempt.outcome())?
+        } else if attempt.started().exists() || !status.success() {
+            let input =
+                last_split().filter(|_| begun > 0).map_or_else(String::new, |(file, split)| {
+                    format!(
+                        "\n  input: {}, bytes {} to {}",
+                        file.location,
+                        split.start,
+                        split.start + split.length
+                    )
+                });
+            Err(TaskFailed(format!("the process of task {name} died ({status}){input}")))
+        } else {
+            Err(TaskFailed(format!(
+                "this program did not run task {name} when it was started for that; \
+                 name its jobs in howdah::main!, or in a test in howdah::tests!"
+            )))
+        };
+        Ok(outcome.inspect_err(|failure| {
+            let number = last_split().map(|(_, split)| split.number);
+            self.monitor.task_failed(
+                number.is_some(),
+                number.unwrap_or(last_unit as u32),
+                &failure.0,
+            );
+        })?)
     }
 
     /// Keeps the machine busy until every task has a report, or one has failed.
@@ -137,6 +196,7 @@ impl<P> StageRunner<'_, P> {
         let mut waiting: Vec<usize> = (0..tasks.len()).rev().collect();
         waiting.sort_by_key(|&task| tasks[task].weight);
         let mut reports: Vec<Report> = tasks.iter().map(|_| Report::default()).collect();
+        let mut done_weight = 0;
         for _ in tasks {
             while shares.may_start(self.engine.running(), waiting.len())
                 && let Some(task) = waiting.pop()
@@ -167,22 +227,15 @@ impl<P> StageRunner<'_, P> {
                 work_dir::store(&attempt.assignment(), &assignment)?;
                 self.engine.start(task, &self.work, &names[task])?;
             }
-            let (task, status) = self.engine.wait()?;
-            let (name, attempt) = (&names[task], self.work.attempt(&names[task]));
-            let outcome: Outcome = if status.success() && attempt.outcome().exists() {
-                work_dir::load(&attempt.outcome())?
-            } else if attempt.started().exists() || !status.success() {
-                let begun = attempt.started().metadata().map_or(0, |file| file.len() as usize);
-                let input =
-                    self.describe_input(stage, tasks[task].units.clone().take(begun).next_back());
-                Err(TaskFailed(format!("the process of task {name} died ({status}){input}")))
-            } else {
-                Err(TaskFailed(format!(
-                    "this program did not run task {name} when it was started for that; \
-                     name its jobs in howdah::main!, or in a test in howdah::tests!"
-                )))
+            let (task, status) = loop {
+                self.monitor.ensure_wanted()?;
+                if let Some(ended) = self.engine.wait(PATIENCE)? {
+                    break ended;
+                }
             };
-            reports[task] = outcome?;
+            reports[task] = self.report_of(stage, &tasks[task], &names[task], status)?;
+            done_weight += tasks[task].weight;
+            self.note_progress(stage, done_weight as f64 / total_weight as f64);
             if let Some(mut drawn) = reports[task].sample.take() {
                 self.samples.remove(&stage).into_iter().for_each(|earlier| drawn.absorb(earlier));
                 self.samples.insert(stage, drawn);

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use howdah_io::Location;
-use howdah_io::text::TextReader;
+use howdah_io::input::UnitInput;
 use howdah_shuffle::{MergeBudget, Run, RunFile, SortedInput};
 use walkdir::WalkDir;
 
@@ -28,6 +28,9 @@ use shuffle_output::Sorter;
 use crate::attempt::{Assignment, Report};
 use crate::work_dir::AttemptDir;
 use crate::{Builtin, Plan, Sink, Source, Stage, UserCounters, side_files};
+
+/// Enough for a thread of any codec, with the blocks that wait for it.
+const CODEC_THREAD_BYTES: usize = 64 << 20;
 
 /// One attempt at a task, as its process sees it.
 pub struct Task<P> {
@@ -67,20 +70,24 @@ impl<P> Task<P> {
 
         let mut directories = UnitDirectories::new(&assignment.side_files, &self.side_files)?;
         let (mut report, mut released) = (Report::default(), 0);
+        let earlier_units: usize = (0..self.stage()).map(|stage| self.plan.units(stage)).sum();
+        let mut inputs = self.inputs_of_units();
         for (index, runs) in assignment.units.clone().zip(self.runs_of_units(&run_files)?) {
             (&self.started).write_all(b".")?;
-            let unit = self.begin_unit(index, &mut directories)?;
+            let input = inputs.next();
+            let unit = self.begin_unit(index, earlier_units, input, &mut directories)?;
             if let Some(sorter) = &mut sorter {
                 let mut output = ShuffleOutput::new(sorter, program, &unit);
-                self.process(program, &unit, runs?, Output::Shuffle(&mut output))?;
+                self.process(program, &unit, input, runs?, Output::Shuffle(&mut output))?;
                 // The last spill may start the combiner, which needs a unit to run in.
                 if unit.is_last {
                     output.flush()?;
                 }
             } else if let Sink::Parts(parts) = &stage.sink {
                 let number = parts.first_number + unit.number;
-                let mut output = PartOutput::new(&unit, &parts.folder, number, parts.is_lazy)?;
-                self.process(program, &unit, runs?, Output::Part(&mut output))?;
+                let mut output =
+                    PartOutput::new(&unit, &parts.folder, number, &parts.format, parts.is_lazy)?;
+                self.process(program, &unit, input, runs?, Output::Part(&mut output))?;
                 output.finish()?;
             }
             // The disk has had a whole unit's time for the output of the unit before.
@@ -122,7 +129,7 @@ impl<P> Task<P> {
             if entry.file_type().is_file() || entry.file_type().is_dir() {
                 let file = fs_err::File::open(entry.path())?;
                 visit(&file)?;
-                howdah_io::release(file.file(), file.metadata()?.len());
+                howdah_io::output::release(file.file(), file.metadata()?.len());
             }
         }
         Ok(())
@@ -159,13 +166,29 @@ impl<P> Task<P> {
         })))
     }
 
-    fn begin_unit(&self, index: usize, directories: &mut UnitDirectories<'_>) -> Result<Unit<'_>> {
-        let input = match &self.own_stage().source {
-            Source::Text(text) => Some((&text.files[text.splits[index].file], &text.splits[index])),
-            Source::Shuffle { .. } => None,
-        };
+    /// The splits of each unit. A stage that reduces has none.
+    fn inputs_of_units(&self) -> impl Iterator<Item = UnitInput<'_>> {
+        let input =
+            if let Source::Files(input) = &self.own_stage().source { Some(input) } else { None };
+        input
+            .into_iter()
+            .flat_map(|input| input.units(self.codec_threads()))
+            .skip(self.assignment.units.start)
+    }
+
+    fn codec_threads(&self) -> usize {
+        (self.assignment.memory / CODEC_THREAD_BYTES).clamp(1, self.assignment.threads)
+    }
+
+    fn begin_unit<'a>(
+        &'a self,
+        index: usize,
+        earlier_units: usize,
+        input: Option<UnitInput<'a>>,
+        directories: &mut UnitDirectories<'_>,
+    ) -> Result<Unit<'a>> {
+        let input = input.map(UnitInput::first);
         let number = input.map_or(index as u32, |(_, split)| split.number);
-        let earlier_units: usize = (0..self.stage()).map(|stage| self.plan.units(stage)).sum();
         let (directory, temporary_directory) = directories.next(self.attempt.unit(number))?;
         let outputs = self.assignment.outputs.iter();
         Ok(Unit {
@@ -178,25 +201,29 @@ impl<P> Task<P> {
             temporary_directory,
             output_directories: outputs.map(|output| output.child(number.to_string())).collect(),
             threads: self.assignment.threads,
+            codec_threads: self.codec_threads(),
             destinations: &self.plan.destinations,
             tally: Default::default(),
         })
     }
 
-    /// Runs the user's code on the unit's split, or else on its `runs`.
+    /// Runs the user's code on the unit's `input`, or else on its `runs`.
     fn process(
         &self,
         program: &dyn Program,
         unit: &Unit<'_>,
+        input: Option<UnitInput<'_>>,
         runs: Vec<Run>,
         output: Output<'_, '_>,
     ) -> Result<()> {
-        if let (Source::Text(text), Some((file, split))) = (&self.own_stage().source, unit.input) {
-            let mut reader = TextReader::open(file, split, &text.delimiter)?;
-            program.map(unit, &mut reader, output)?;
-            unit.count(Builtin::InputBytes, reader.stored_bytes());
-            unit.count(Builtin::LocalBytesRead, reader.stored_bytes());
-            unit.count(Builtin::InputSplitBytes, postcard::to_stdvec(&(file, split))?.len() as u64);
+        if let Some(input) = input {
+            program.map(unit, input, output)?;
+            for split in input.splits {
+                unit.count(Builtin::InputBytes, split.length);
+                unit.count(Builtin::LocalBytesRead, split.length);
+                let description = postcard::to_stdvec(&(&input.files[split.file], split))?;
+                unit.count(Builtin::InputSplitBytes, description.len() as u64);
+            }
         } else {
             unit.count(Builtin::ReduceShuffleBytes, runs.iter().map(Run::stored_bytes).sum());
             let budget = MergeBudget { memory: self.memory_each(), threads: unit.threads };

@@ -62,7 +62,7 @@ pub(super) fn count_usage(counters: &mut Counters, source: &Source) {
     let memory = 1024 * own_peak().unwrap_or(usages[0].ru_maxrss).max(usages[1].ru_maxrss) as u64;
     counters.add(Builtin::PhysicalMemory, memory);
     match source {
-        Source::Text(_) => counters.add(Builtin::PeakMapMemory, memory),
+        Source::Files(_) => counters.add(Builtin::PeakMapMemory, memory),
         Source::Shuffle { .. } => counters.add(Builtin::PeakReduceMemory, memory),
     }
 }

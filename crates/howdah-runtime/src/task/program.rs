@@ -5,9 +5,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use howdah_io::Location;
+use howdah_io::input::UnitInput;
 use howdah_io::listing::InputFile;
 use howdah_io::split::Split;
-use howdah_io::text::TextReader;
 use howdah_shuffle::SortedInput;
 
 use super::{PartOutput, ShuffleOutput};
@@ -18,7 +18,7 @@ use crate::{Builtin, Counters, Destination, Tally, UserCounters};
 /// An error from any method fails the job, and is shown to the user.
 pub trait Program: Sync {
     /// Maps one split. All of `input` must be read, so that it is checked.
-    fn map(&self, unit: &Unit<'_>, input: &mut TextReader, output: Output<'_, '_>) -> Result<()>;
+    fn map(&self, unit: &Unit<'_>, input: UnitInput<'_>, output: Output<'_, '_>) -> Result<()>;
 
     /// Combines some records of `partition` into others, in any order. `input` is not empty.
     fn combine(
@@ -51,7 +51,7 @@ pub struct Unit<'a> {
     pub number_in_job: u32,
     /// Whether the task ends with this unit.
     pub is_last: bool,
-    /// The split and its file, if the unit maps.
+    /// The split and its file, if the unit maps. Of several that are combined, the first.
     pub input: Option<(&'a InputFile, &'a Split)>,
     /// A directory of its own, which holds the side files and nothing else.
     pub directory: PathBuf,
@@ -62,6 +62,8 @@ pub struct Unit<'a> {
     pub output_directories: Vec<Location>,
     /// How many cores the unit can expect to have.
     pub threads: usize,
+    /// How many of those its memory allows a codec.
+    pub(super) codec_threads: usize,
     pub(super) destinations: &'a [Destination],
     pub(super) tally: Mutex<Tally>,
 }

@@ -31,6 +31,9 @@ const LIKELY_EXPANSION: u64 = 16;
 /// The combiner runs once this many bytes of runs are waiting for it.
 const COMBINE_BYTES: u64 = 128 << 20;
 
+/// A larger table saves little more: its keys are then too rare to be in any cache.
+const MAX_TABLE_BYTES: usize = 512 << 20;
+
 /// The state that lasts from one unit of a task to the next.
 pub(super) struct Sorter {
     buffer: SortBuffer,
@@ -125,7 +128,7 @@ impl<'a> ShuffleOutput<'a> {
 
     /// The bytes that the program's own table may use, if the shuffle is to have one.
     pub fn table_memory(&self) -> usize {
-        self.sorter.combining_memory
+        self.sorter.combining_memory.min(MAX_TABLE_BYTES)
     }
 
     /// The sample to which the program must offer its keys, if the shuffle is a total order.

@@ -10,6 +10,7 @@ use std::marker::PhantomData;
 use anyhow::{Context, Result, ensure};
 use howdah_io::Location;
 use howdah_io::listing::{InputFile, Listing, Subdirectories};
+use howdah_io::store::Place;
 use howdah_io::text::{Delimiter, Record, TextReader};
 use howdah_shuffle::key;
 use serde::{Deserialize, Serialize};
@@ -86,7 +87,7 @@ pub(crate) fn delimiter() -> Delimiter {
 pub(crate) fn list(directory: &Location) -> Result<Vec<InputFile>> {
     ensure!(directory.exists(), "a dataset is read before any job has saved it");
     let mut listing = Listing::new(Subdirectories::Refuse, None);
-    listing.add_directory(directory)?;
+    listing.add_directory(&Place::local(directory))?;
     let mut files = listing.into_files();
     // Numbers of six digits come after those of five.
     files.sort_by_key(|file| file.location.as_os_str().len());

@@ -4,10 +4,12 @@ use std::ffi::OsString;
 
 use anyhow::{Result, ensure};
 use howdah_io::Location;
+use howdah_io::input::FileInput;
+use howdah_io::output::OutputFormat;
 use howdah_io::table::Dialect;
-use howdah_runtime::{Combining, Folder, TextSource};
+use howdah_runtime::{Combining, Folder};
 
-use crate::{Input, Output, Table};
+use crate::{Input, Output, Records, Table};
 
 #[derive(Default)]
 pub(crate) struct Draft {
@@ -32,18 +34,18 @@ pub(crate) enum Origin {
     Files(Input, Reading),
     Dataset(Location),
     /// Splits that have been cut already, and the dialects of their files.
-    Splits(TextSource, Vec<Dialect>),
+    Splits(FileInput, Vec<Dialect>),
     /// The shuffle that these stages feed.
     Shuffle(Vec<usize>),
 }
 
 /// What the records of files are.
-#[derive(Clone, Copy)]
 pub(crate) enum Reading {
     /// Lines, unless a property names another delimiter.
     Text,
     JsonLines,
     Table(Table),
+    Records(Records),
 }
 
 #[derive(Clone, Debug)]
@@ -54,7 +56,7 @@ pub(crate) enum DraftSink {
         combining: Combining,
         is_total_order: bool,
     },
-    Parts(Folder),
+    Parts(Folder, OutputFormat),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -5,6 +5,7 @@
 //! can borrow whatever `define` has made.
 
 mod draft;
+mod formats;
 mod groups;
 mod pairs;
 mod paths;
@@ -20,6 +21,7 @@ use howdah_io::Location;
 use howdah_runtime::{Folder, UserCounters};
 
 pub(crate) use draft::{Draft, DraftSink, Origin, Reading, Target};
+pub use formats::{Records, Writable};
 pub use groups::Groups;
 pub use pairs::Pairs;
 pub use paths::{Input, Output};
@@ -97,7 +99,9 @@ impl<'a> Flow<'a> {
 
     /// A side output in `output`, which is usually a [named](Output::named) one.
     pub fn side_output<K, V>(&self, output: &Output, format: Format) -> SideOutput<K, V> {
-        self.note(format.ensure_valid());
+        let format = self
+            .note(format.for_output(&self.settings().0).map(Some))
+            .unwrap_or_else(Format::json_lines);
         SideOutput {
             folder: self.side_folder(Target::Output(output.clone())),
             format,

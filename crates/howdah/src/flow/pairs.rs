@@ -1,5 +1,5 @@
 use anyhow::Result;
-use howdah_config::job;
+use howdah_config::output;
 use howdah_shuffle::Cuts;
 
 use super::{DraftSink, Flow, Groups, Origin, Target};
@@ -83,13 +83,13 @@ impl<'a, K: Data, V: Data> Pairs<'a, K, V> {
     ///
     /// The property `mapreduce.output.textoutputformat.separator` replaces the tab.
     pub fn write(self, output: &Output) -> Result<()> {
-        let separator = job::output_separator(&self.flow.settings().0)?;
+        let separator = output::separator(&self.flow.settings().0)?;
         self.write_as(output, Format::text(&separator))
     }
 
     /// Writes the pairs in `format`: a part file for each reducer, or else for each split.
     pub fn write_as(self, output: &Output, format: Format) -> Result<()> {
-        format.ensure_valid()?;
+        let format = format.for_output(&self.flow.settings().0)?;
         self.end(Target::Output(output.clone()), &format)
     }
 
@@ -98,10 +98,15 @@ impl<'a, K: Data, V: Data> Pairs<'a, K, V> {
         self.end(dataset.target(), &dataset.format())
     }
 
-    fn end(self, target: Target, format: &Format) -> Result<()> {
+    pub(super) fn end(self, target: Target, format: &Format) -> Result<()> {
         let folder = self.flow.draft.borrow_mut().folder(target, false)?;
         for branch in self.branches {
-            self.flow.add_stage(branch, DraftSink::Parts(folder.clone()), Exit::Part(format), None);
+            self.flow.add_stage(
+                branch,
+                DraftSink::Parts(folder.clone(), format.stored.clone()),
+                Exit::Part(format),
+                None,
+            );
         }
         Ok(())
     }

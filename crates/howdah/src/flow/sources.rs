@@ -11,7 +11,7 @@ use crate::stage::{Chain, TextFeed, read};
 use crate::{Data, Dataset, Emitter, Input, Line, Mapper, Row, Table};
 
 impl Flow<'_> {
-    /// The lines of text files, plain or gzipped. A line ends at LF, CR or CRLF.
+    /// The lines of text files, plain or compressed. A line ends at LF, CR or CRLF.
     pub fn lines(&self, input: &Input) -> Lines<'_> {
         Lines(Source::new(self, input, Reading::Text))
     }

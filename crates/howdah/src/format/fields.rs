@@ -43,13 +43,19 @@ impl<'a> Fields<'a> {
     #[inline(always)]
     pub(super) fn line(mut self, value: &impl Serialize) -> Result<()> {
         let start = self.out.len();
-        value.serialize(&mut self).ok().context("the Serialize of a key or a value has failed")?;
+        self.push(value)?;
         // An empty line would be no row at all.
         if self.quoting == Quoting::Standard && self.out.len() == start {
             self.out.extend_from_slice(b"\"\"");
         }
         self.out.push(b'\n');
         Ok(())
+    }
+
+    /// Appends the fields of `value`.
+    #[inline(always)]
+    pub(super) fn push(&mut self, value: &impl Serialize) -> Result<()> {
+        value.serialize(self).ok().context("the Serialize of a key or a value has failed")
     }
 
     /// Writes the separator that a new field needs, and returns where the field starts.

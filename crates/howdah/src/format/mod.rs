@@ -4,6 +4,9 @@ mod fields;
 mod json;
 
 use anyhow::{Result, ensure};
+use howdah_config::{Configuration, output};
+use howdah_io::codec::Codec;
+use howdah_io::output::{Lines, OutputFormat};
 
 pub(crate) use fields::describe;
 use fields::{Fields, Quoting};
@@ -28,13 +31,20 @@ use crate::codec::Form;
 pub struct Format {
     style: Style,
     header: Vec<String>,
+    /// What becomes of the records on their way into a part file.
+    pub(crate) stored: OutputFormat,
 }
 
 #[derive(Clone)]
 enum Style {
-    Fields { separator: Vec<u8>, quoting: Quoting },
+    Fields {
+        separator: Vec<u8>,
+        quoting: Quoting,
+    },
     JsonLines,
     Dataset(Form),
+    /// Each value is a record that `stored` has prepared.
+    Prepared,
 }
 
 impl Format {
@@ -85,14 +95,23 @@ impl Format {
         Self::new(Style::Dataset(form))
     }
 
-    fn new(style: Style) -> Self {
-        Self { style, header: Vec::new() }
+    pub(crate) fn prepared(stored: OutputFormat) -> Self {
+        Self { stored, ..Self::new(Style::Prepared) }
     }
 
-    pub(crate) fn ensure_valid(&self) -> Result<()> {
+    fn new(style: Style) -> Self {
+        Self { style, header: Vec::new(), stored: OutputFormat::Text(Lines::tabbed(Codec::Plain)) }
+    }
+
+    /// Checks the format, and gives it the codec that `config` asks for.
+    pub(crate) fn for_output(self, config: &Configuration) -> Result<Self> {
         let has_fields = matches!(self.style, Style::Fields { .. });
         ensure!(has_fields || self.header.is_empty(), "JSON lines cannot have a header");
-        Ok(())
+        Ok(Self { stored: OutputFormat::Text(Lines::tabbed(output::codec(config)?)), ..self })
+    }
+
+    pub(crate) fn has_header(&self) -> bool {
+        !self.header.is_empty()
     }
 
     /// What a part file begins with.
@@ -117,6 +136,7 @@ impl Format {
                 Fields::new(out, separator, *quoting).line(&(key.view(), value.view()))
             }
             Style::JsonLines => json::write_line(key, value, out),
+            Style::Prepared => Fields::new(out, b"", Quoting::Never).push(&value.view()),
             Style::Dataset(form) => dataset::write_record(&(key.view(), value.view()), *form, out),
         }
     }

@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use clap::{Arg, ArgAction, ArgMatches, Command, Parser};
-use howdah_config::{Configuration, job, shipping};
-use howdah_io::local_path;
+use howdah_config::shipping::{self, Origin};
+use howdah_config::{Configuration, job, output, paths};
 use howdah_runtime::{catch_signals, terminal};
 
 use super::Session;
@@ -23,7 +23,7 @@ enum Effect {
 }
 
 /// Each option's name, the name of its value, its effect, and its help.
-const OPTIONS: [(&str, &str, Effect, &str); 10] = [
+const OPTIONS: [(&str, &str, Effect, &str); 11] = [
     ("D", "NAME=VALUE", Effect::Defines, "A setting; it may be repeated"),
     ("conf", "FILE", Effect::Loads, "An XML file of settings, which -D beats"),
     (
@@ -41,8 +41,8 @@ const OPTIONS: [(&str, &str, Effect, &str); 10] = [
     (
         "fs",
         "URI",
-        Effect::Sets(job::DEFAULT_STORE),
-        "The default file system; only file:/// is supported",
+        Effect::Sets(paths::DEFAULT_STORE),
+        "Where plain paths are: file:/// or hdfs:/// [default: file:///]",
     ),
     (
         "reducers",
@@ -69,9 +69,15 @@ const OPTIONS: [(&str, &str, Effect, &str); 10] = [
         "Where scratch files go [default: $TMPDIR, or /tmp]",
     ),
     (
+        "compress",
+        "CODEC",
+        Effect::Sets(output::COMPRESS),
+        "Compress the output: gzip, deflate, bzip2, zstd, snappy or lz4",
+    ),
+    (
         "overwrite",
         "",
-        Effect::Sets(job::OVERWRITE),
+        Effect::Sets(output::OVERWRITE),
         "Replace an earlier job's output, once this job has succeeded",
     ),
 ];
@@ -100,7 +106,7 @@ pub fn run_command_line<D: Driver + Parser>(arguments: Vec<OsString>) -> ExitCod
     };
     result.map_or_else(
         |error| {
-            terminal::print(format_args!("error: {error:#}"));
+            terminal::report_error(&error);
             terminal::exit_status(&error)
         },
         |()| ExitCode::SUCCESS,
@@ -110,11 +116,17 @@ pub fn run_command_line<D: Driver + Parser>(arguments: Vec<OsString>) -> ExitCod
 fn drive(driver: impl Driver, matches: &ArgMatches) -> Result<()> {
     let start = Instant::now();
     let config = configuration(matches)?;
-    job::unknown_own(&config).for_each(terminal::print);
+    job::unknown_own(&config).for_each(terminal::warn);
     let mut side_files = Vec::new();
     for (name, effect, list) in given(matches) {
         if let Effect::Ships { unpack } = effect {
-            shipping::add_list(&mut side_files, format_args!("-{name}"), list, "local", unpack)?;
+            shipping::add_list(
+                &mut side_files,
+                format_args!("-{name}"),
+                list,
+                Origin::Local(&config),
+                unpack,
+            )?;
         }
     }
     let setup = Session::setup(&config, side_files)?;
@@ -122,12 +134,9 @@ fn drive(driver: impl Driver, matches: &ArgMatches) -> Result<()> {
     let outputs =
         matches.ids().filter_map(|id| matches.try_get_many::<Output>(id.as_str()).ok()?);
     for output in outputs.flatten() {
-        let mut destination = job::destination(&config, &output.directory)?;
-        // Any directory there may yet prove to be a named output.
-        let entries = destination.directory.read_dir().into_iter().flatten().flatten();
-        let folders = entries.filter(|entry| entry.path().is_dir());
-        destination.folders =
-            folders.map(|entry| entry.file_name().display().to_string()).collect();
+        let mut destination = output::destination(&config, &output.directory)?;
+        // Any directory there may yet prove to be a named output, or a key's.
+        destination.is_keyed = true;
         setup.ensure_free(&destination, [].into_iter())?;
     }
 
@@ -151,7 +160,7 @@ fn configuration(matches: &ArgMatches) -> Result<Configuration> {
     let values =
         |wanted| given(matches).filter(move |given| given.1 == wanted).map(|given| given.2);
     let mut config = Configuration::default();
-    let files = values(Effect::Loads).map(|name| local_path(name, "local"));
+    let files = values(Effect::Loads).map(paths::local_path);
     howdah_config::load_files(&mut config, files.collect::<Result<Vec<_>>>()?)?;
     let settings = values(Effect::Defines).map(|text| {
         text.split_once('=').with_context(|| format!("-D needs NAME=VALUE, not `{text}`"))

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use howdah_io::{Location, local_path};
+use howdah_config::{Configuration, paths};
+use howdah_io::Location;
 use howdah_runtime::{Driver, SideFile};
 
 use crate::cache::Held;
@@ -25,6 +26,7 @@ impl Copies {
     pub(super) fn get(
         &mut self,
         driver: &mut Driver,
+        config: &Configuration,
         path: &Path,
         unpack: bool,
     ) -> Result<Location> {
@@ -32,7 +34,7 @@ impl Copies {
             return Ok(shipped);
         }
         let source = match path.to_str() {
-            Some(name) => Location::new(local_path(name, "local")?)?,
+            Some(name) => paths::resolve_local(config, name)?.locate()?,
             None => Location::new(path)?,
         };
         let metadata =

@@ -126,13 +126,12 @@ impl Session {
     }
 
     fn setup(config: &Configuration, mut side_files: Vec<SideFile>) -> Result<Setup> {
-        let store = job::default_store(config)?;
         for (property, unpack) in shipping::CACHE_PROPERTIES.into_iter().zip([false, true]) {
             shipping::add_list(
                 &mut side_files,
                 property,
                 &config.get_or(property, "")?,
-                &store,
+                shipping::Origin::Default(config),
                 unpack,
             )?;
         }
@@ -188,7 +187,12 @@ impl Session {
 
     /// The copy of the file or unpacked archive `path`, which is made unless there is one.
     pub(crate) fn cache(&self, path: &Path, unpack: bool) -> Result<Location> {
-        self.record.borrow_mut().copies.get(&mut self.driver.borrow_mut(), path, unpack)
+        self.record.borrow_mut().copies.get(
+            &mut self.driver.borrow_mut(),
+            &self.settings.0,
+            path,
+            unpack,
+        )
     }
 
     /// Tells the user of a guess, once, and unless there have been many.

@@ -1,13 +1,14 @@
 //! Makes a plan of a draft: lists and cuts the inputs, and resolves the outputs.
 
 use anyhow::{Context, Result, ensure};
-use howdah_config::{Configuration, input, job};
+use howdah_config::{Configuration, input, job, output};
 use howdah_io::Location;
+use howdah_io::input::{Cutting, FileInput, InputFormat};
 use howdah_io::listing::InputFile;
-use howdah_io::split;
+use howdah_io::output::OutputFormat;
 use howdah_io::table::{self, Dialect};
 use howdah_io::text::Delimiter;
-use howdah_runtime::{Destination, Folder, Parts, Plan, Shuffle, Sink, Source, Stage, TextSource};
+use howdah_runtime::{Destination, Folder, Parts, Plan, Shuffle, Sink, Source, Stage};
 
 use super::{Session, StageCode, TypedCode, survey};
 use crate::Table;
@@ -34,7 +35,7 @@ impl<'a> Planner<'a> {
         let mut destinations = Vec::new();
         for (index, target) in draft.targets.iter().enumerate() {
             let mut destination = match target {
-                Target::Output(output) => job::destination(config, &output.directory)?,
+                Target::Output(output) => output::destination(config, &output.directory)?,
                 Target::Dataset(directory) => {
                     ensure!(
                         !directory.exists(),
@@ -45,6 +46,9 @@ impl<'a> Planner<'a> {
             };
             let folders = draft.folders.iter().filter(|(folder, _)| folder.destination == index);
             destination.folders = folders.filter_map(|(folder, _)| folder.name.clone()).collect();
+            destination.is_keyed = draft.stages.iter().any(|stage| {
+                matches!(&stage.sink, DraftSink::Parts(folder, OutputFormat::ByKey(..)) if folder.destination == index)
+            });
             destination.folders.sort();
             destination.folders.dedup();
             session.driver.borrow().setup().ensure_free(&destination, [].into_iter())?;
@@ -111,6 +115,17 @@ impl<'a> Planner<'a> {
                 let files = input::list(self.config, &patterns, self.output.as_ref())?;
                 match reading {
                     Reading::Text => (self.cut(files, input::delimiter(self.config)?)?, Vec::new()),
+                    Reading::Records(records) => {
+                        let files = match records.is_in_manifest {
+                            true => input::list_from_manifests(
+                                self.config,
+                                &files,
+                                self.output.as_ref(),
+                            )?,
+                            false => files,
+                        };
+                        (self.cut_as(files, records.format, records.cutting)?, Vec::new())
+                    }
                     Reading::JsonLines => (self.cut(files, Delimiter::LineEnd)?, Vec::new()),
                     Reading::Table(table) => {
                         let dialects = files.iter().map(|file| self.detect(file, table));
@@ -123,17 +138,29 @@ impl<'a> Planner<'a> {
                 }
             }
         };
-        Ok((Source::Text(text), dialects))
+        Ok((Source::Files(text), dialects))
+    }
+
+    fn cut(&self, files: Vec<InputFile>, delimiter: Delimiter) -> Result<FileInput> {
+        self.cut_as(files, InputFormat::Text(delimiter), Cutting::PlainBySize)
     }
 
     /// Cuts `files` into splits that are numbered in input order, as part files then are.
-    fn cut(&self, files: Vec<InputFile>, delimiter: Delimiter) -> Result<TextSource> {
+    fn cut_as(
+        &self,
+        files: Vec<InputFile>,
+        format: InputFormat,
+        cutting: Cutting,
+    ) -> Result<FileInput> {
         let total: u64 = files.iter().map(|file| file.length).sum();
         let usual_size =
             (total.div_ceil(WANTED_SPLITS)).clamp(LEAST_SPLIT_BYTES, input::LOCAL_BLOCK_BYTES);
-        let mut splits = split::cut(&files, input::split_sizing(self.config, usual_size)?)?;
-        splits.iter_mut().zip(0..).for_each(|(split, number)| split.number = number);
-        Ok(TextSource { files, splits, delimiter })
+        let mut input =
+            FileInput::new(files, format, cutting, input::split_sizing(self.config, usual_size)?)?;
+        for (unit, number) in input.splits.chunk_by_mut(|a, b| a.number == b.number).zip(0..) {
+            unit.iter_mut().for_each(|split| split.number = number);
+        }
+        Ok(input)
     }
 
     fn detect(&self, file: &InputFile, table: Table) -> Result<Dialect> {
@@ -172,9 +199,12 @@ impl<'a> Planner<'a> {
                     is_total_order: is_total_order && partitions > 1,
                 })
             }
-            DraftSink::Parts(folder) => {
-                Sink::Parts(Parts { first_number: parts_in(&folder, plan), folder, is_lazy: false })
-            }
+            DraftSink::Parts(folder, format) => Sink::Parts(Parts {
+                first_number: parts_in(&folder, plan),
+                folder,
+                is_lazy: false,
+                format,
+            }),
         })
     }
 }

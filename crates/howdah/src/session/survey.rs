@@ -1,9 +1,10 @@
 //! The small job that runs before one that splits a table with quotes.
 
 use anyhow::{Context, Result};
+use howdah_io::input::{FileInput, InputFormat};
 use howdah_io::table::{self, Dialect, QuoteSurvey};
 use howdah_io::text::Delimiter;
-use howdah_runtime::{Tally, TextSource};
+use howdah_runtime::Tally;
 use serde::{Deserialize, Serialize};
 
 use super::Session;
@@ -12,7 +13,7 @@ use crate::stage::Chain;
 use crate::{Dataset, Flow, Job};
 
 /// Moves the cuts of `text` out of any quoted field.
-pub(super) fn align(session: &Session, text: &mut TextSource, dialects: &[Dialect]) -> Result<()> {
+pub(super) fn align(session: &Session, text: &mut FileInput, dialects: &[Dialect]) -> Result<()> {
     let files = text.splits.chunk_by_mut(|a, b| a.file == b.file);
     let mut files: Vec<_> =
         files.filter(|splits| splits.len() > 1 && dialects[splits[0].file].is_quoted).collect();
@@ -20,8 +21,7 @@ pub(super) fn align(session: &Session, text: &mut TextSource, dialects: &[Dialec
         return Ok(());
     }
     let splits = files.iter().flat_map(|splits| splits.iter().copied()).collect();
-    let surveyed =
-        TextSource { files: text.files.clone(), splits, delimiter: text.delimiter.clone() };
+    let surveyed = FileInput { files: text.files.clone(), splits, format: text.format.clone() };
     let survey = Survey { result: session.dataset() };
     let define = |survey: &Survey, flow: &Flow<'_>| {
         survey.read(flow, Origin::Splits(surveyed, dialects.to_vec()))
@@ -45,8 +45,11 @@ pub(super) struct Survey {
 impl Job for Survey {
     /// Only tasks come by here, and they have their splits from the plan.
     fn define(&self, flow: &Flow<'_>) -> Result<()> {
-        let none =
-            TextSource { files: Vec::new(), splits: Vec::new(), delimiter: Delimiter::LineEnd };
+        let none = FileInput {
+            files: Vec::new(),
+            splits: Vec::new(),
+            format: InputFormat::Text(Delimiter::LineEnd),
+        };
         self.read(flow, Origin::Splits(none, Vec::new()))
     }
 }
@@ -56,7 +59,8 @@ impl Survey {
         let chain = Chain::of_text(|feed, out| {
             let dialect = feed.dialect.context("this input is no table")?;
             let (mut survey, mut places) = (QuoteSurvey::default(), Vec::new());
-            while let Some(block) = feed.reader.next_block()? {
+            let mut reader = feed.text()?;
+            while let Some(block) = reader.next_block()? {
                 if !survey.can_skip() || memchr::memchr(b'"', block.bytes()).is_some() {
                     block.records(&mut places).for_each(|line| survey.add(line, dialect));
                 }

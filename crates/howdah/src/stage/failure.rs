@@ -29,7 +29,7 @@ thread_local! {
 
 /// The file that this task is mapping. A program built with `panic = "abort"` has no other way to
 /// it.
-static INPUT: Mutex<Option<(InputFile, Delimiter)>> = Mutex::new(None);
+static INPUT: Mutex<Option<(InputFile, Option<Delimiter>)>> = Mutex::new(None);
 
 /// Runs `code`, and makes an error of a panic.
 pub(crate) fn catch<T>(code: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -67,9 +67,10 @@ fn panic_error(payload: &(dyn Any + Send)) -> Error {
     anyhow!("panicked at {place}: {}", message.unwrap_or("(no message)"))
 }
 
-/// Says which file the offsets are in from now on.
-pub(super) fn begin_file(file: &InputFile, delimiter: &Delimiter) {
-    *INPUT.lock().unwrap_or_else(PoisonError::into_inner) = Some((file.clone(), delimiter.clone()));
+/// Says which file the offsets are in from now on, and what ends its records if it is text.
+pub(super) fn begin_file(file: &InputFile, delimiter: Option<&Delimiter>) {
+    *INPUT.lock().unwrap_or_else(PoisonError::into_inner) =
+        Some((file.clone(), delimiter.cloned()));
     OFFSET.set(NO_RECORD);
 }
 
@@ -80,12 +81,12 @@ pub(super) fn at_record(error: Error) -> Error {
         return error;
     };
     let (name, offset) = (&file.location, OFFSET.get());
-    let place = match look_up(&file, &delimiter, offset) {
-        _ if delimiter == crate::cache::dataset::delimiter() => "a dataset".to_owned(),
+    let place = match delimiter.as_ref().and_then(|delimiter| look_up(&file, delimiter, offset)) {
+        _ if delimiter == Some(crate::cache::dataset::delimiter()) => "a dataset".to_owned(),
         _ if offset == NO_RECORD => name.to_string(),
         None => format!("{name}, at byte offset {offset}"),
         Some((number, text)) => {
-            let unit = if delimiter == Delimiter::LineEnd { "line" } else { "record" };
+            let unit = if delimiter == Some(Delimiter::LineEnd) { "line" } else { "record" };
             format!("{name}, {unit} {number}, at byte offset {offset}\n  record: {text}")
         }
     };

@@ -10,9 +10,6 @@ use super::failure::OFFSET;
 use super::{Lane, Router};
 use crate::{Fold, codec};
 
-/// A larger table saves little more: its keys are then too rare to be in any cache.
-const MAX_TABLE_BYTES: usize = 512 << 20;
-
 /// A fold, with the types of its states hidden from the emitter.
 pub(crate) trait FoldExit<V>: Sync {
     /// Takes all values out of `batch`. Each comes after the offset of its record.
@@ -39,8 +36,7 @@ impl<'a, F: Fold<V>, V> Folding<'a, F, V> {
         work: impl FnOnce(&mut FoldTable<F::State>, &mut Spiller<'_, '_, F>) -> Result<()>,
     ) -> Result<()> {
         let mut table = self.table.lock().unwrap_or_else(PoisonError::into_inner);
-        let table = table
-            .get_or_insert_with(|| FoldTable::new(shuffle.table_memory().min(MAX_TABLE_BYTES)));
+        let table = table.get_or_insert_with(|| FoldTable::new(shuffle.table_memory()));
         let mut spiller = Spiller {
             fold: self.fold,
             router: self.router,

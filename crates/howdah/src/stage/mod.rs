@@ -16,7 +16,8 @@ mod program;
 pub(crate) mod read;
 mod router;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use howdah_io::input::UnitInput;
 use howdah_io::table::Dialect;
 use howdah_io::text::TextReader;
 use howdah_shuffle::{Cuts, Stretches};
@@ -47,12 +48,31 @@ pub(crate) enum Feed<'a, 'b, 'c> {
 
 /// A split.
 pub(crate) struct TextFeed<'a> {
-    pub(crate) reader: &'a mut TextReader,
-    pub(crate) file: &'a std::path::Path,
+    pub(crate) input: UnitInput<'a>,
     /// The file's layout, if it is a table.
     pub(crate) dialect: Option<&'a Dialect>,
+}
+
+impl<'a> TextFeed<'a> {
+    pub(crate) fn file(&self) -> &'a std::path::Path {
+        &self.input.first().0.location
+    }
+
     /// Whether the split is the first of its file.
-    pub(crate) is_first: bool,
+    pub(crate) fn is_first(&self) -> bool {
+        self.input.first().1.start == 0
+    }
+
+    /// Opens the split, which holds plain text.
+    pub(crate) fn text(&self) -> Result<TextReader> {
+        let ((file, split), delimiter) = (self.input.first(), self.input.delimiter());
+        TextReader::open(
+            file,
+            split,
+            delimiter.context("this input is no text")?,
+            self.input.threads,
+        )
+    }
 }
 
 impl<'a, K, V> Chain<'a, K, V> {

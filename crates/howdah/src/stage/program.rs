@@ -3,8 +3,8 @@
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
+use howdah_io::input::UnitInput;
 use howdah_io::table::Dialect;
-use howdah_io::text::TextReader;
 use howdah_runtime::{Builtin, Output, Program, ShuffleOutput, Unit};
 use howdah_shuffle::SortedInput;
 
@@ -25,11 +25,10 @@ pub(crate) struct StageProgram<'a, K, V> {
 }
 
 impl<K, V> Program for StageProgram<'_, K, V> {
-    fn map(&self, unit: &Unit<'_>, reader: &mut TextReader, output: Output<'_, '_>) -> Result<()> {
-        let (file, split) = unit.input.context("a map has no split")?;
-        failure::begin_file(file, reader.delimiter());
-        let dialect = self.dialects.get(split.file);
-        let feed = TextFeed { reader, file: &file.location, dialect, is_first: split.start == 0 };
+    fn map(&self, unit: &Unit<'_>, input: UnitInput<'_>, output: Output<'_, '_>) -> Result<()> {
+        let (file, split) = input.first();
+        failure::begin_file(file, input.delimiter());
+        let feed = TextFeed { input, dialect: self.dialects.get(split.file) };
         let result = self.run_unit(unit, output, |outputs| {
             let gate = Gate(|| Ok(outputs.lock().unwrap_or_else(PoisonError::into_inner)));
             let lane = Lane::new(self.task(unit), &gate, MAP_BUFFER_BYTES);

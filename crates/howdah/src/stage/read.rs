@@ -3,9 +3,10 @@
 use anyhow::{Context, Result, bail};
 use howdah_io::table::{self, RowParser};
 use howdah_io::text::{Block, Record};
+use howdah_io::writable::Kinds;
 use serde::de::DeserializeOwned;
 
-use super::failure::{NO_RECORD, OFFSET};
+use super::failure::{self, NO_RECORD, OFFSET};
 use super::{Emitter, TextFeed};
 use crate::cache::dataset;
 use crate::codec::{Form, Stored};
@@ -21,7 +22,7 @@ pub(crate) fn lines<K, V>(
     mut mapper: impl for<'r> Mapper<Line<'r>, K, V>,
     out: &mut Emitter<'_, K, V>,
 ) -> Result<()> {
-    let file = feed.file;
+    let file = feed.file();
     mapper.setup(&out.task())?;
     for_each(
         feed,
@@ -37,7 +38,7 @@ pub(crate) fn json_lines<T: DeserializeOwned, K, V>(
     mut mapper: impl Mapper<T, K, V>,
     out: &mut Emitter<'_, K, V>,
 ) -> Result<()> {
-    let file = feed.file;
+    let file = feed.file();
     mapper.setup(&out.task())?;
     for_each(
         feed,
@@ -58,12 +59,12 @@ pub(crate) fn rows<K, V>(
     mut mapper: impl for<'r> Mapper<Row<'r>, K, V>,
     out: &mut Emitter<'_, K, V>,
 ) -> Result<()> {
-    let (file, dialect) = (feed.file, feed.dialect.context("this input is no table")?);
-    if feed.is_first {
+    let (file, dialect) = (feed.file(), feed.dialect.context("this input is no table")?);
+    if feed.is_first() {
         skip(TITLE, dialect.title_rows, out);
         skip(HEADER, dialect.header.is_some().into(), out);
     }
-    let mut is_at_top = feed.is_first && dialect.header.is_none();
+    let mut is_at_top = feed.is_first() && dialect.header.is_none();
     let mut parser = RowParser::new(dialect);
     mapper.setup(&out.task())?;
     let has_quotes =
@@ -112,6 +113,29 @@ pub(crate) fn dataset<K: Data, V: Data>(
     )
 }
 
+/// Calls `take` with the fields of each pair, in any of Hadoop's formats.
+pub(crate) fn pairs<K, V>(
+    feed: TextFeed<'_>,
+    out: &mut Emitter<'_, K, V>,
+    take: impl Fn(Kinds, &[u8], &[u8], &mut Emitter<'_, K, V>) -> Result<()>,
+) -> Result<()> {
+    for (reader, split) in feed.input.readers().zip(feed.input.splits) {
+        let reader = reader?;
+        failure::begin_file(reader.file, None);
+        let (kinds, mut number) = (reader.kinds(), 0);
+        let records = reader.for_each(|key, value| {
+            number += 1;
+            let result = take(kinds, key, value, out);
+            out.check().and(result).with_context(|| match split.start {
+                0 => format!("record {number}"),
+                start => format!("record {number} of the split at byte {start}"),
+            })
+        })?;
+        out.lane().records.update(|before| before + records);
+    }
+    Ok(())
+}
+
 /// Calls `take` with each record, and with what `examine` has found in its block.
 ///
 /// `take` returns whether that counts as a record of input.
@@ -123,7 +147,8 @@ fn for_each<K, V, B: Copy>(
     mut take: impl FnMut(Record<'_>, B, &mut Emitter<'_, K, V>) -> Result<bool>,
 ) -> Result<()> {
     let (mut places, mut records) = (Vec::new(), 0);
-    while let Some(block) = feed.reader.next_block()? {
+    let mut reader = feed.text()?;
+    while let Some(block) = reader.next_block()? {
         let finding = examine(block);
         for record in block.records(&mut places) {
             OFFSET.set(record.offset);

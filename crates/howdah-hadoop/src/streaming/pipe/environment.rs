@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use anyhow::Result;
-use howdah_config::Configuration;
+use howdah_config::{Configuration, paths};
 use howdah_runtime::Unit;
 use serde::{Deserialize, Serialize};
 
@@ -50,6 +50,13 @@ impl Environment {
             command.env(variable_name(name), value);
         }
 
+        // So that `hadoop fs` finds the same files in the script as it does where the job started.
+        if std::env::var_os(paths::HOME_VARIABLE).is_some() {
+            command.env(paths::HOME_VARIABLE, paths::home()?);
+        }
+        command.envs(
+            properties.get(paths::LOCAL_HOSTS)?.map(|hosts| (paths::LOCAL_HOSTS_VARIABLE, hosts)),
+        );
         command.env("HADOOP_ROOT_LOGGER", "");
         for (name, value) in &self.variables {
             command.env(name, properties.expand(value)?);
@@ -69,7 +76,7 @@ fn task_properties(unit: &Unit<'_>) -> Vec<(&'static str, OsString)> {
         ("mapreduce.task.attempt.id", format!("attempt_{task}_0").into()),
         ("mapreduce.task.partition", unit.number.to_string().into()),
         ("mapreduce.task.ismap", unit.input.is_some().to_string().into()),
-        ("mapreduce.task.output.dir", unit.output_directories[0].uri()),
+        ("mapreduce.task.output.dir", unit.output_directories[0].on_disk().uri()),
         ("mapreduce.cluster.local.dir", unit.temporary_directory.as_os_str().into()),
     ];
     if let Some((file, split)) = unit.input {

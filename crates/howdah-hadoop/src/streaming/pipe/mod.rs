@@ -13,4 +13,5 @@ mod watch;
 pub(super) use command::{find_on_path, split_words};
 pub(super) use environment::Environment;
 pub(super) use input::ScriptInput;
+pub(super) use messages::Messages;
 pub(super) use script::{Role, Script, ScriptSettings};

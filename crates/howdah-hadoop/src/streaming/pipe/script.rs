@@ -11,7 +11,7 @@ use std::thread;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
-use howdah_io::text::{BlockBuffer, Delimiter};
+use howdah_io::text::{Block, BlockBuffer, Delimiter};
 use howdah_runtime::{Unit, terminal};
 use serde::{Deserialize, Serialize};
 
@@ -74,11 +74,13 @@ impl Script {
         Self { role, text: text.to_owned(), words, launcher: OnceLock::new() }
     }
 
-    /// Runs the script to its end. `feed` writes its input, and `take` gets whole lines of output.
+    /// Runs the script to its end. `feed` writes its input, and `take` gets its output: in
+    /// whole lines if it `prints_lines`.
     pub(crate) fn run(
         &self,
         settings: &ScriptSettings,
         unit: &Unit<'_>,
+        prints_lines: bool,
         feed: impl FnOnce(&mut ScriptInput<'_>) -> Result<()>,
         take: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<Messages> {
@@ -86,8 +88,15 @@ impl Script {
             self.start(settings, unit).with_context(|| format!("cannot start {self}"))?;
         let stdin = child.stdin.take().expect("stdin is a pipe");
         let ending = &OnceLock::new();
-        let run =
-            Run { script: self, settings, unit, child, ending, messages: Messages::default() };
+        let run = Run {
+            script: self,
+            settings,
+            unit,
+            prints_lines,
+            child,
+            ending,
+            messages: Messages::default(),
+        };
         thread::scope(|scope| {
             let mut listener = Deferred::new(move || run.finish(take));
             let mut on_stall = || listener.start(scope);
@@ -127,6 +136,7 @@ struct Run<'a> {
     script: &'a Script,
     settings: &'a ScriptSettings,
     unit: &'a Unit<'a>,
+    prints_lines: bool,
     child: Child,
     ending: &'a OnceLock<Ending>,
     messages: Messages,
@@ -163,10 +173,11 @@ impl Run<'_> {
             ];
             let [has_output, has_errors] = watch.wait(open)?;
             if has_output {
-                let lines = output
-                    .read(&mut stdout)
-                    .with_context(|| format!("the output of {}", self.script))?;
-                take(lines.bytes())?;
+                let bytes = match self.prints_lines {
+                    true => output.read(&mut stdout).map(Block::bytes),
+                    false => output.read_any(&mut stdout),
+                };
+                take(bytes.with_context(|| format!("the output of {}", self.script))?)?;
             }
             if has_errors {
                 let lines = errors

@@ -1,17 +1,13 @@
 //! The Java classes that a job may name. One that would change its result is never ignored.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use howdah_config::Configuration;
 
-use super::properties::PROTOCOLS;
-use crate::keys::{KeyFields, KeyOrder, Partitioner};
+/// Hadoop's own classes are known by their last part, whichever of its packages they are in.
+const PACKAGES: [&str; 3] = ["org.apache.hadoop.", "nicknack.", "oddjob."];
 
 /// Properties that name a class, and the stock classes whose work is done without being asked.
-const ONLY_SUPPORTED: [(&str, &[&str]); 9] = [
-    ("mapred.input.format.class", &["TextInputFormat"]),
-    ("mapred.output.format.class", &["TextOutputFormat"]),
-    ("mapred.reducer.class", &["IdentityReducer"]),
-    ("mapred.combiner.class", &["IdentityReducer"]),
+const ONLY_SUPPORTED: [(&str, &[&str]); 5] = [
     // In Hadoop too, naming this comparator leaves groups as runs of identical keys.
     (
         "mapreduce.job.output.group.comparator.class",
@@ -23,16 +19,53 @@ const ONLY_SUPPORTED: [(&str, &[&str]); 9] = [
     ("stream.io.identifier.resolver.class", &["IdentifierResolver"]),
 ];
 
-/// The values of `-io` that Hadoop knows, besides text. Any other means text.
-const OTHER_PROTOCOLS: [&str; 3] = ["keyonlytext", "rawbytes", "typedbytes"];
+/// The classes that can do one job, each by the last part of its name.
+pub(super) struct Classes<T: 'static>(pub(super) &'static [(&'static str, T)]);
 
-/// The last part of the name of one of Hadoop's own classes, whichever of its packages it is in.
+impl<T: Copy> Classes<T> {
+    pub(super) fn find(&self, class: &str) -> Option<T> {
+        self.0.iter().find(|(name, _)| *name == stock_name(class)).map(|(_, meaning)| *meaning)
+    }
+
+    /// What `class` means, which the user gave as `setting`.
+    pub(super) fn choose(&self, setting: impl std::fmt::Display, class: &str) -> Result<T> {
+        self.find(class).ok_or_else(|| self.refuse(setting, class))
+    }
+
+    pub(super) fn refuse(&self, setting: impl std::fmt::Display, class: &str) -> anyhow::Error {
+        let own = class.rsplit('.').next().unwrap_or(class).to_ascii_lowercase();
+        let likeness = |name: &&str| {
+            let name = name.to_ascii_lowercase();
+            // A class such as `LzoTextInputFormat` is named for the one that it extends.
+            (own.contains(&name), (1000.0 * strsim::sorensen_dice(&own, &name)) as u32)
+        };
+        let nearest = match self.0.iter().rev().map(|(name, _)| *name).max_by_key(likeness) {
+            _ if own.contains("xml") && own.contains("input") => {
+                "-inputreader StreamXmlRecordReader,begin=…,end=…"
+            }
+            nearest => nearest.unwrap_or_default(),
+        };
+        anyhow!(
+            "{setting} {class}: Howdah runs no Java, and does not have this class built in; the nearest that it has is {nearest}"
+        )
+    }
+}
+
+/// The last part of the name of a class in one of the packages that we stand in for.
 pub(super) fn stock_name(class: &str) -> &str {
     let class = class.trim();
-    class
-        .strip_prefix("org.apache.hadoop.")
-        .and_then(|rest| rest.rsplit('.').next())
-        .unwrap_or(class)
+    let is_stock = PACKAGES.iter().any(|package| class.starts_with(package));
+    class.rsplit('.').next().filter(|_| is_stock).unwrap_or(class)
+}
+
+/// Whether `text` is written as a class in a package is, and not as `mapper.py` or `job.R`.
+pub(super) fn looks_like_class(text: &str) -> bool {
+    let is_plain =
+        text.chars().all(|character| character.is_alphanumeric() || "._$".contains(character));
+    is_plain
+        && text
+            .rsplit_once('.')
+            .is_some_and(|(_, name)| name.starts_with(char::is_uppercase) && name.len() > 3)
 }
 
 /// Refuses settings that ask for something that Howdah does not do.
@@ -47,58 +80,5 @@ pub(super) fn ensure_supported(config: &Configuration) -> Result<()> {
             }
         }
     }
-    for name in PROTOCOLS {
-        let protocol = config.get_or(name, "text")?.to_ascii_lowercase();
-        ensure!(
-            !OTHER_PROTOCOLS.contains(&protocol.as_str()),
-            "{protocol} is not supported for -io or {name}; only text is"
-        );
-    }
     Ok(())
-}
-
-pub(super) fn partitioner(config: &Configuration) -> Result<Partitioner> {
-    let of_new_api = config.get_or("mapreduce.job.partitioner.class", "HashPartitioner")?;
-    let class = config.get_or("mapred.partitioner.class", &of_new_api)?;
-    match stock_name(&class) {
-        "HashPartitioner" => return Ok(Partitioner::KeyBytes),
-        "KeyFieldBasedPartitioner" => {}
-        _ => bail!(
-            "-partitioner {class} is not supported; use org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner"
-        ),
-    }
-    let fields = match config.number("num.key.fields.for.partition", i64::MIN..=i64::MAX)? {
-        Some(count @ 1..) => {
-            Some(KeyFields::parse(&format!("-k1,{count}"), &field_separator(config)?)?)
-        }
-        Some(_) => None,
-        None => key_fields(config, "mapreduce.partition.keypartitioner.options")?,
-    };
-    Ok(fields.map_or(Partitioner::JavaString, Partitioner::Fields))
-}
-
-/// The order of keys, unless it is that of their bytes.
-pub(super) fn key_order(config: &Configuration) -> Result<Option<KeyOrder>> {
-    let class = config.get_or("mapreduce.job.output.key.comparator.class", "Text$Comparator")?;
-    match stock_name(&class) {
-        "Text$Comparator" => Ok(None),
-        "KeyFieldBasedComparator" => {
-            Ok(key_fields(config, "mapreduce.partition.keycomparator.options")?.map(KeyOrder))
-        }
-        _ => bail!(
-            "the key comparator {class} is not supported; use org.apache.hadoop.mapred.lib.KeyFieldBasedComparator"
-        ),
-    }
-}
-
-fn key_fields(config: &Configuration, property: &str) -> Result<Option<KeyFields>> {
-    let Some(options) = config.get(property)? else { return Ok(None) };
-    Ok(Some(
-        KeyFields::parse(&options, &field_separator(config)?)
-            .with_context(|| property.to_owned())?,
-    ))
-}
-
-fn field_separator(config: &Configuration) -> Result<String> {
-    config.get_or("mapreduce.map.output.key.field.separator", "\t")
 }

@@ -1,26 +1,28 @@
 //! Turns a Streaming command line into a job. Whatever can be refused is refused here, up front.
 
+mod advice;
 mod classes;
-mod input;
-mod options;
-mod properties;
+mod formats;
 mod protocol;
+mod routing;
 mod shipping;
+mod steps;
 
-use anyhow::{Context, Result, ensure};
-use howdah_config::{Configuration, job};
+use anyhow::Result;
+use howdah_config::{Configuration, job, output};
 use howdah_io::Location;
+use howdah_io::output::OutputFormat;
 use howdah_runtime::{
     Combining, Folder, Parts, Plan, Resources, Setup, Shuffle, Sink, Source, Stage,
 };
 
-use options::Opt;
-pub use options::{CommandLine, help};
-use protocol::Scripts;
 use shipping::Shipment;
+use steps::Steps;
 
 use super::Streaming;
-use super::pipe::Role;
+use super::program::Step;
+use crate::command_line::{Caller, CommandLine, Opt};
+use crate::keys::Partitioner;
 
 /// A job that is ready to run, and what it may use.
 pub struct Submission {
@@ -28,84 +30,83 @@ pub struct Submission {
     pub plan: Plan<Streaming>,
     /// Its memory, cores, scratch and side files.
     pub setup: Setup,
-    /// Lines to show the user before it starts.
-    pub notes: Vec<String>,
+    /// What the user probably did not mean.
+    pub warnings: Vec<String>,
+    /// What `-verbose` shows before the job starts.
+    pub details: Vec<String>,
 }
 
 impl Submission {
     /// Plans the job that `line` describes. It reads, but writes nothing.
-    pub fn new(line: &CommandLine) -> Result<Self> {
+    pub fn new(line: &CommandLine, caller: Caller) -> Result<Self> {
         line.required(Opt::Input)?;
-        let mut config = properties::gather(line)?;
-        let destination = job::destination(&config, line.required(Opt::Output)?)?;
+        let mut config = line.properties(caller)?;
+        let mut destination = output::destination(&config, line.required(Opt::Output)?)?;
         classes::ensure_supported(&config)?;
-        ensure!(
-            !line.has(Opt::InputReader),
-            "-inputreader is not supported; only lines of text are read"
-        );
         let partitions = job::reducers(&config)?;
 
         let mut shipment = Shipment::new(line, &config)?;
-        let scripts = scripts(line, &mut shipment, partitions > 0)?;
+        let (input_class, output_class) =
+            (formats::input_class(line, &mut config)?, formats::output_class(line)?);
+        let steps = Steps::new(line, &config, &mut shipment, input_class, partitions > 0)?;
+        let warnings = advice::gather(line, &config, &steps)?;
         let setup = job::setup(&config, shipment.into_files())?;
         let directory = &destination.directory;
-        let text = input::plan(line, &mut config, directory)?;
+        let input = formats::input(line, &mut config, input_class, directory)?;
         config.set("mapreduce.output.fileoutputformat.outputdir", directory.uri().display());
         config.set_default("mapreduce.job.working.dir", Location::new(".")?.uri().display());
-        scripts.describe(&mut config);
+        steps.describe(&mut config);
 
-        let is_lazy = line.has(Opt::LazyOutput);
-        let parts = Sink::Parts(Parts { folder: Folder::default(), first_number: 0, is_lazy });
-        let combining =
-            if scripts.combiner.is_some() { Combining::Sorted } else { Combining::None };
-        let shuffle = Sink::Shuffle(Shuffle { partitions, combining, is_total_order: false });
-        let (maps, reduces) = (Source::Text(text), Source::Shuffle { stages: vec![0] });
-        let stages = match partitions {
-            0 => vec![Stage { source: maps, sink: parts }],
-            _ => {
-                vec![Stage { source: maps, sink: shuffle }, Stage { source: reduces, sink: parts }]
-            }
+        let (shuffled, written) = steps.kinds(&input)?;
+        let router = routing::router(&config, shuffled, partitions, &setup.side_files)?;
+        let program = steps.into_program(router, protocol::script_settings(line, &config)?)?;
+        let format = formats::output(&config, output_class, written)?;
+        destination.is_keyed = matches!(format, OutputFormat::ByKey(..));
+        let parts = Parts {
+            folder: Folder::default(),
+            first_number: 0,
+            is_lazy: line.has(Opt::LazyOutput),
+            format,
         };
+        let stages = stages(&program, Source::Files(input), partitions, Sink::Parts(parts));
         let plan = Plan {
             id: Plan::<Streaming>::new_id(),
-            program: protocol::program(line, &config, scripts)?,
+            program,
             stages,
             destinations: vec![destination],
         };
         setup.ensure_free(&plan.destinations[0], plan.inputs())?;
-        Ok(Self { plan, notes: notes(line, &config, setup.resources)?, setup })
+        let details =
+            if line.has(Opt::Verbose) { details(&config, setup.resources)? } else { Vec::new() };
+        Ok(Self { plan, setup, warnings, details })
     }
 }
 
-/// The commands that will run. An empty combiner or reducer is none, as in Hadoop.
-fn scripts(line: &CommandLine, shipment: &mut Shipment, reduces: bool) -> Result<Scripts> {
-    let mapper = line
-        .first(Opt::Mapper)
-        .context("-mapper is required; to pass lines on, use `-mapper cat`")?;
-    let mapper = shipment.script(Role::Mapper, mapper, line)?;
-    let is_command =
-        |text: &&str| reduces && !text.is_empty() && classes::stock_name(text) != "IdentityReducer";
-    let mut optional = |role, option| {
-        let text = line.first(option).filter(is_command);
-        text.map(|text| shipment.script(role, text, line)).transpose()
+fn stages(program: &Streaming, source: Source, partitions: u32, parts: Sink) -> Vec<Stage> {
+    if partitions == 0 {
+        return vec![Stage { source, sink: parts }];
+    }
+    let combining = match program.combiner {
+        None => Combining::None,
+        Some(Step::Command(_)) => Combining::Sorted,
+        Some(Step::Stock(_)) => Combining::Hashed,
     };
-    Ok(Scripts {
-        mapper,
-        combiner: optional(Role::Combiner, Opt::Combiner)?,
-        reducer: optional(Role::Reducer, Opt::Reducer)?,
-    })
+    let is_total_order =
+        partitions > 1 && matches!(program.router.partitioner, Partitioner::Sampled);
+    vec![
+        Stage { source, sink: Sink::Shuffle(Shuffle { partitions, combining, is_total_order }) },
+        Stage { source: Source::Shuffle { stages: vec![0] }, sink: parts },
+    ]
 }
 
-fn notes(line: &CommandLine, config: &Configuration, resources: Resources) -> Result<Vec<String>> {
-    let mut notes: Vec<String> = job::unknown_own(config).collect();
-    for name in config.names().filter(|_| line.has(Opt::Verbose)) {
+fn details(config: &Configuration, resources: Resources) -> Result<Vec<String>> {
+    let property = |name| {
         // Such output gets pasted into bug reports.
         let value =
             if is_secret(name) { "(hidden)".to_owned() } else { config.get_or(name, "")? };
-        notes.push(format!("{name}={value}"));
-    }
-    notes.extend(line.has(Opt::Verbose).then(|| format!("Resources: {resources}")));
-    Ok(notes)
+        Ok(format!("{name}={value}"))
+    };
+    config.names().map(property).chain([Ok(format!("Resources: {resources}"))]).collect()
 }
 
 /// Whether a property's name says that its value is a secret. Hadoop's record keys are not.

@@ -1,89 +1,65 @@
-//! Reads the properties that govern the pipes into a [`Streaming`] program.
+//! Reads the properties that govern the pipes of a command.
 
 use anyhow::Result;
-use howdah_config::{Configuration, job};
+use howdah_config::Configuration;
 use howdah_io::text::PairSplitter;
 
-use super::classes;
-use super::options::{self, CommandLine, Opt};
-use crate::keys::KeyOrder;
-use crate::streaming::Streaming;
-use crate::streaming::pipe::{Environment, Script, ScriptSettings};
+use super::formats::InputClass;
+use crate::command_line::{self, CommandLine, Opt};
+use crate::streaming::pipe::{Environment, Role, Script, ScriptSettings};
+use crate::streaming::program::Piped;
+use crate::streaming::wire::{Binary, Feeding, Hearing};
 
-/// A job's commands.
-pub(super) struct Scripts {
-    pub(super) mapper: Script,
-    pub(super) combiner: Option<Script>,
-    pub(super) reducer: Option<Script>,
+/// The values of `-io`. To Hadoop any other means text.
+pub(super) const NAMES: [&str; 4] = ["text", "keyonlytext", "rawbytes", "typedbytes"];
+
+/// `script` with its protocols, in a job whose input `class` reads.
+pub(super) fn piped(config: &Configuration, script: Script, class: InputClass) -> Result<Piped> {
+    let phase = if script.role == Role::Mapper { "map" } else { "reduce" };
+    let protocol = |side| {
+        Ok::<_, anyhow::Error>(
+            config.get_or(&format!("stream.{phase}.{side}"), "")?.to_ascii_lowercase(),
+        )
+    };
+    let separator = |side| config.get_or(&format!("stream.{phase}.{side}.field.separator"), "\t");
+    let omits_key = script.role == Role::Mapper
+        && config.flag("stream.map.input.ignoreKey", class == InputClass::Text)?;
+    let feeding = match &*protocol("input")? {
+        "keyonlytext" => Feeding::Keys,
+        "rawbytes" => Feeding::RawBytes,
+        "typedbytes" => Feeding::TypedBytes,
+        _ if omits_key => Feeding::Values,
+        _ => Feeding::Text(separator("input")?.into_bytes()),
+    };
+    let hearing = match &*protocol("output")? {
+        "keyonlytext" => Hearing::Keys,
+        "rawbytes" => Hearing::Binary(Binary::RawBytes),
+        "typedbytes" => Hearing::Binary(Binary::TypedBytes),
+        _ => Hearing::Text(PairSplitter::new(
+            separator("output")?.as_bytes(),
+            key_fields(config, phase)?,
+        )),
+    };
+    Ok(Piped { script, feeding, hearing })
 }
 
-impl Scripts {
-    /// Sets the properties in which Hadoop keeps the commands.
-    pub(super) fn describe(&self, config: &mut Configuration) {
-        let phases = [
-            ("map", Some(&self.mapper)),
-            ("combine", self.combiner.as_ref()),
-            ("reduce", self.reducer.as_ref()),
-        ];
-        for (phase, script) in phases {
-            let text = script.map_or("", |script| &script.text);
-            let encoded: String = form_urlencoded::byte_serialize(text.as_bytes()).collect();
-            config.set(&format!("stream.{phase}.streamprocessor"), encoded);
-        }
-    }
+/// How many fields of the lines that a command of this `phase` prints are the key.
+pub(super) fn key_fields(config: &Configuration, phase: &str) -> Result<usize> {
+    Ok(config.count(&format!("stream.num.{phase}.output.key.fields"))?.unwrap_or(1).max(1))
 }
 
-pub(super) fn program(
+pub(super) fn script_settings(
     line: &CommandLine,
     config: &Configuration,
-    scripts: Scripts,
-) -> Result<Streaming> {
-    let Scripts { mapper, combiner, reducer } = scripts;
-    let (map_output, reduce_output) = (splitter(config, "map")?, splitter(config, "reduce")?);
-    let combines_in_map_order = combiner.is_some()
-        && map_output != reduce_output
-        && map_output.separator() == reduce_output.separator();
-    let order = match classes::key_order(config)? {
-        None if combines_in_map_order => Some(KeyOrder::of_bytes()?),
-        order => order,
-    };
-    let offset_separator = separator(config, "stream.map.input.field.separator")?;
-    let shows_offsets = !config.flag("stream.map.input.ignoreKey", true)?;
-    Ok(Streaming {
-        mapper,
-        combiner,
-        reducer,
-        scripts: script_settings(line, config)?,
-        offset_separator: shows_offsets.then_some(offset_separator),
-        combines_in_map_order,
-        map_output,
-        partitioner: classes::partitioner(config)?,
-        order,
-        reduce_input_separator: separator(config, "stream.reduce.input.field.separator")?,
-        reduce_output,
-        output_separator: job::output_separator(config)?.into_bytes(),
-    })
-}
-
-fn script_settings(line: &CommandLine, config: &Configuration) -> Result<ScriptSettings> {
+) -> Result<ScriptSettings> {
     Ok(ScriptSettings {
         environment: Environment {
             properties: config.clone(),
-            variables: options::parse_variables(line.all(Opt::CmdEnv))?,
+            variables: command_line::parse_variables(line.all(Opt::CmdEnv))?,
             truncate_at: config.count("stream.jobconf.truncate.limit")?,
         },
         reporter_prefix: config.get_or("stream.stderr.reporter.prefix", "reporter:")?,
         minds_exit_status: config.flag("stream.non.zero.exit.is.failure", true)?,
         verbose: line.has(Opt::Verbose),
     })
-}
-
-fn splitter(config: &Configuration, phase: &str) -> Result<PairSplitter> {
-    let separator = separator(config, &format!("stream.{phase}.output.field.separator"))?;
-    let key_fields = config.count(&format!("stream.num.{phase}.output.key.fields"))?;
-    Ok(PairSplitter::new(&separator, key_fields.unwrap_or(1)))
-}
-
-fn separator(config: &Configuration, name: &str) -> Result<Vec<u8>> {
-    config.get_or(name, "\t").map(String::into_bytes)
 }

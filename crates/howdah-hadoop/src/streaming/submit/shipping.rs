@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use howdah_config::shipping::{self, CACHE_PROPERTIES, base_name, overlaps, tidy};
-use howdah_config::{Configuration, job};
+use howdah_config::Configuration;
+use howdah_config::shipping::{self, CACHE_PROPERTIES, Origin, base_name, overlaps, tidy};
 use howdah_io::Location;
 use howdah_runtime::SideFile;
 
-use super::options::{CommandLine, Opt};
+use crate::command_line::{CommandLine, Opt};
 use crate::streaming::pipe::{Role, Script, find_on_path, split_words};
 
 pub(super) struct Shipment {
@@ -20,18 +20,18 @@ pub(super) struct Shipment {
 impl Shipment {
     /// The files and archives that the command line asks for.
     pub(super) fn new(line: &CommandLine, config: &Configuration) -> Result<Self> {
-        let (mut files, default_store) = (Vec::new(), job::default_store(config)?);
+        let mut files = Vec::new();
         let kinds = [(Opt::Files, Opt::CacheFile, false), (Opt::Archives, Opt::CacheArchive, true)];
         for ((local, cached, unpack), property) in kinds.into_iter().zip(CACHE_PROPERTIES) {
             for list in line.all(local) {
-                shipping::add_list(&mut files, local, list, "local", unpack)?;
+                shipping::add_list(&mut files, local, list, Origin::Local(config), unpack)?;
             }
             for list in line.all(cached).chain(config.get(property)?.as_deref()) {
-                shipping::add_list(&mut files, cached, list, &default_store, unpack)?;
+                shipping::add_list(&mut files, cached, list, Origin::Default(config), unpack)?;
             }
         }
         for path in line.all(Opt::File) {
-            shipping::add(&mut files, path, None, "local", false)
+            shipping::add(&mut files, path, None, Origin::Local(config), false)
                 .with_context(|| format!("-file {path}"))?;
         }
         Ok(Self { asked: files.len(), files })
@@ -55,6 +55,11 @@ impl Shipment {
             self.ship_if_file(option_value.map_or(word, |(_, value)| value))?;
         }
         Ok(script)
+    }
+
+    /// Whether a task would find a program of this name.
+    pub(super) fn has_program(&self, name: &str) -> bool {
+        self.ensure_runnable(name).is_ok()
     }
 
     pub(super) fn into_files(self) -> Vec<SideFile> {
@@ -81,12 +86,6 @@ impl Shipment {
                 "{program} is ambiguous: it is both a file here and a program on PATH; write ./{program} or {}",
                 found.display()
             ),
-            (false, None)
-                if program.starts_with("org.apache.")
-                    || program.eq_ignore_ascii_case("aggregate") =>
-            {
-                bail!("Hadoop's built-in {program} is not supported; give a command")
-            }
             (false, None) if program.contains('/') => bail!("there is no file {program}"),
             (false, None) => {
                 bail!("{program} is not a file here, a shipped file, or a program on PATH")

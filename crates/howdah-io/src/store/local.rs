@@ -1,0 +1,255 @@
+//! This machine's disk, or one directory of it that stands in for another file system.
+
+use std::ffi::OsString;
+use std::fs::{self, File, FileTimes, Metadata, Permissions};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Component, Path, PathBuf};
+
+use rustix::fs::{Access, XattrFlags};
+use tempfile::TempPath;
+
+use super::{Attribute, EntryKind, Existing, NewFile, Status, Store, accounts};
+use crate::Location;
+use crate::output::rename_new;
+
+/// A cluster's users and groups are not this machine's, so a stand-in only notes their names.
+const OWNER_NOTE: &str = "user.howdah.owner";
+const GROUP_NOTE: &str = "user.howdah.group";
+
+/// The disk, or a directory of it from which no path leads out.
+pub struct LocalStore {
+    uri: String,
+    /// Inside it `..` cannot pass the top, and no link is followed.
+    root: Option<PathBuf>,
+}
+
+impl LocalStore {
+    /// The whole disk.
+    pub fn disk() -> Self {
+        Self { uri: "file://".to_owned(), root: None }
+    }
+
+    /// The existing directory `root`, in the place of the file system `uri`.
+    pub fn standing_in(root: &Path, uri: &str) -> io::Result<Self> {
+        Ok(Self { uri: uri.to_owned(), root: Some(fs_err::canonicalize(root)?) })
+    }
+
+    /// The path on the disk, for a call that does not follow a link at its end.
+    fn entry(&self, path: &Path) -> io::Result<PathBuf> {
+        let Some(root) = &self.root else { return Ok(path.to_owned()) };
+        let mut names = Vec::new();
+        for part in path.components() {
+            match part {
+                Component::Normal(name) => names.push(name),
+                Component::ParentDir if names.pop().is_none() => {
+                    return Err(io::Error::other("its .. leads above the root"));
+                }
+                _ => {}
+            }
+        }
+        names
+            .into_iter()
+            .try_fold(root.clone(), |parent, name| Ok(self.unlinked(parent)?.join(name)))
+    }
+
+    /// The same for a call that would.
+    fn target(&self, path: &Path) -> io::Result<PathBuf> {
+        self.unlinked(self.entry(path)?)
+    }
+
+    fn unlinked(&self, real: PathBuf) -> io::Result<PathBuf> {
+        if self.root.is_some() && real.is_symlink() {
+            return Err(io::Error::other(format!(
+                "{} is a link, and none is followed in the directory that stands in for HDFS",
+                real.display()
+            )));
+        }
+        Ok(real)
+    }
+
+    fn describe(&self, real: &Path, own: Metadata) -> io::Result<Status> {
+        let is_linked = own.is_symlink() && self.root.is_none();
+        let metadata = if is_linked { fs::metadata(real).unwrap_or(own) } else { own };
+        let kind = match metadata.file_type() {
+            kind if kind.is_file() => EntryKind::File,
+            kind if kind.is_dir() => EntryKind::Directory,
+            kind if kind.is_symlink() => EntryKind::DeadLink,
+            _ => EntryKind::Special,
+        };
+        let has_length = kind != EntryKind::Directory || self.root.is_none();
+        Ok(Status {
+            kind,
+            length: if has_length { metadata.len() } else { 0 },
+            mode: metadata.mode() & 0o1777,
+            modified: metadata.modified()?,
+            accessed: metadata.accessed()?,
+            is_linked,
+        })
+    }
+}
+
+impl Store for LocalStore {
+    fn uri(&self) -> &str {
+        &self.uri
+    }
+
+    fn status(&self, path: &Path) -> io::Result<Status> {
+        let real = self.entry(path)?;
+        self.describe(&real, fs::symlink_metadata(&real)?)
+    }
+
+    fn list(&self, path: &Path) -> io::Result<Vec<(OsString, Status)>> {
+        let mut entries = Vec::new();
+        for entry in fs::read_dir(self.target(path)?)? {
+            let entry = entry?;
+            let name = entry.file_name();
+            // Hadoop keeps checksums beside local files, and hides them.
+            let bytes = name.as_encoded_bytes();
+            if self.root.is_none() && bytes.starts_with(b".") && bytes.ends_with(b".crc") {
+                continue;
+            }
+            match entry.metadata() {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                metadata => entries.push((name, self.describe(&entry.path(), metadata?)?)),
+            }
+        }
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        Ok(entries)
+    }
+
+    fn ownership(&self, path: &Path) -> io::Result<(String, String)> {
+        let real = self.entry(path)?;
+        let metadata = fs::symlink_metadata(&real)?;
+        let noted = |note| {
+            self.root.as_ref()?;
+            let mut name = [0; 256];
+            let length = rustix::fs::lgetxattr(&real, note, &mut name).ok()?;
+            Some(String::from_utf8_lossy(&name[..length]).into_owned())
+        };
+        Ok((
+            noted(OWNER_NOTE).unwrap_or_else(|| accounts::user_name(metadata.uid())),
+            noted(GROUP_NOTE).unwrap_or_else(|| accounts::group_name(metadata.gid())),
+        ))
+    }
+
+    fn permits(&self, path: &Path, is_write: bool) -> io::Result<bool> {
+        let access = if is_write { Access::WRITE_OK } else { Access::READ_OK };
+        Ok(rustix::fs::access(self.target(path)?, access).is_ok())
+    }
+
+    fn open(&self, path: &Path, start: u64) -> io::Result<Box<dyn Read + Send>> {
+        let mut file = File::open(self.target(path)?)?;
+        // A pipe can be read, but not sought in.
+        if start > 0 {
+            file.seek(SeekFrom::Start(start))?;
+        }
+        Ok(Box::new(file))
+    }
+
+    fn create(&self, path: &Path, existing: Existing) -> io::Result<Box<dyn NewFile>> {
+        let real = self.target(path)?;
+        let old = fs::symlink_metadata(&real).ok();
+        // A rename would put a file in the place of a link or of /dev/stdout.
+        let is_special = old.as_ref().is_some_and(|old| !old.is_file());
+        let (file, draft) = match existing {
+            Existing::Refuse if old.is_some() => return Err(rustix::io::Errno::EXIST.into()),
+            Existing::Append => (File::options().append(true).create(true).open(&real)?, None),
+            Existing::Replace if is_special => (File::create(&real)?, None),
+            _ => {
+                let create = |draft: &Path| File::create_new(draft);
+                let directory = real.parent().unwrap_or(&real);
+                let (file, draft) = tempfile::Builder::new()
+                    .prefix(".howdah-copy-")
+                    .make_in(directory, create)?
+                    .into_parts();
+                // A private file stays private.
+                old.map(|old| file.set_permissions(old.permissions())).transpose()?;
+                (file, Some(draft))
+            }
+        };
+        Ok(Box::new(LocalFile { file, draft, real, existing }))
+    }
+
+    fn create_directories(&self, path: &Path) -> io::Result<()> {
+        fs::create_dir_all(self.target(path)?)
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        rename_new(&self.entry(from)?, &self.entry(to)?)
+    }
+
+    fn remove(&self, path: &Path, recursive: bool) -> io::Result<()> {
+        let real = self.entry(path)?;
+        if !fs::symlink_metadata(&real)?.is_dir() {
+            return fs::remove_file(real);
+        }
+        let real = fs::canonicalize(real)?;
+        if real == self.root.as_deref().unwrap_or(Path::new("/")) {
+            return Err(io::Error::other("the root cannot be removed"));
+        }
+        if recursive { fs::remove_dir_all(real) } else { fs::remove_dir(real) }
+    }
+
+    fn set(&self, path: &Path, attribute: Attribute<'_>) -> io::Result<()> {
+        let real = self.target(path)?;
+        let note = |note, name: &str| {
+            Ok(rustix::fs::lsetxattr(&real, note, name.as_bytes(), XattrFlags::empty())?)
+        };
+        match attribute {
+            Attribute::Mode(mode) => fs::set_permissions(real, Permissions::from_mode(mode)),
+            Attribute::Owner(name) if self.root.is_some() => note(OWNER_NOTE, name),
+            Attribute::Group(name) if self.root.is_some() => note(GROUP_NOTE, name),
+            Attribute::Owner(name) => {
+                std::os::unix::fs::chown(real, Some(accounts::user_id(name)?), None)
+            }
+            Attribute::Group(name) => {
+                std::os::unix::fs::chown(real, None, Some(accounts::group_id(name)?))
+            }
+            Attribute::Times(modified, accessed) => File::open(real)?
+                .set_times(FileTimes::new().set_modified(modified).set_accessed(accessed)),
+        }
+    }
+
+    fn locate(&self, path: &Path) -> anyhow::Result<Location> {
+        match &self.root {
+            Some(root) => Ok(Location::standing_in(self.target(path)?, root, &self.uri)),
+            None => Location::new(path),
+        }
+    }
+}
+
+struct LocalFile {
+    file: File,
+    /// Its hidden name until it is closed, unless it is written in place.
+    draft: Option<TempPath>,
+    real: PathBuf,
+    existing: Existing,
+}
+
+impl Write for LocalFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl NewFile for LocalFile {
+    fn close(self: Box<Self>, is_durable: bool) -> io::Result<()> {
+        if is_durable {
+            self.file.sync_all()?;
+        }
+        match self.draft {
+            Some(draft) if self.existing == Existing::Replace => draft.persist(&self.real)?,
+            Some(draft) => draft.persist_noclobber(&self.real)?,
+            None => {}
+        }
+        match self.real.parent().filter(|_| is_durable) {
+            Some(directory) => File::open(directory)?.sync_all(),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! A path on a store, as the user spelt it.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::io::{self, ErrorKind};
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use super::{LocalStore, Status, Store};
+use crate::Location;
+
+/// A path on a store. It is shown as it was given: relative, absolute, or as a URI.
+#[derive(Clone)]
+pub struct Place {
+    store: Arc<dyn Store>,
+    /// The scheme and host before the path, if any were given.
+    prefix: Arc<str>,
+    /// Where a relative path starts.
+    base: Arc<Path>,
+    spelt: PathBuf,
+}
+
+impl Place {
+    /// `path` on `store`, starting at `base` if it is relative. It is shown behind `prefix`.
+    pub fn new(store: Arc<dyn Store>, prefix: &str, base: &Path, path: impl AsRef<Path>) -> Self {
+        Self { store, prefix: prefix.into(), base: base.into(), spelt: PathBuf::new() }
+            .with_path(path)
+    }
+
+    /// `path` on this machine's own disk.
+    pub fn local(path: impl AsRef<Path>) -> Self {
+        Self::new(Arc::new(LocalStore::disk()), "", Path::new("."), path)
+    }
+
+    /// Another path on the same store.
+    #[must_use]
+    pub fn with_path(&self, path: impl AsRef<Path>) -> Self {
+        let parts = path.as_ref().components().filter(|part| *part != Component::CurDir);
+        Self { spelt: parts.collect(), ..self.clone() }
+    }
+
+    /// The place of `name` inside this directory.
+    #[must_use]
+    pub fn child(&self, name: impl AsRef<Path>) -> Self {
+        self.with_path(self.spelt.join(name))
+    }
+
+    /// The directory that it is in. That of a root is the root.
+    #[must_use]
+    pub fn parent(&self) -> Self {
+        self.with_path(self.spelt.parent().unwrap_or(&self.spelt))
+    }
+
+    /// Its store.
+    pub fn store(&self) -> &dyn Store {
+        &*self.store
+    }
+
+    /// The path as it was spelt.
+    pub fn spelt(&self) -> &Path {
+        &self.spelt
+    }
+
+    /// The path to give to the store.
+    pub fn path(&self) -> PathBuf {
+        self.base.join(&self.spelt)
+    }
+
+    /// The last part of the path, unless that is a root, `.` or `..`.
+    pub fn name(&self) -> Option<&OsStr> {
+        self.spelt.file_name()
+    }
+
+    /// What it is, if anything. Being denied a look is an error.
+    pub fn status(&self) -> io::Result<Option<Status>> {
+        use ErrorKind::{InvalidFilename, NotADirectory, NotFound};
+        match self.store.status(&self.path()) {
+            Err(error) if matches!(error.kind(), NotFound | NotADirectory | InvalidFilename) => {
+                Ok(None)
+            }
+            status => status.map(Some),
+        }
+    }
+
+    /// The entries of this directory, sorted by name.
+    pub fn list(&self) -> io::Result<Vec<(Self, Status)>> {
+        let entries = self.store.list(&self.path())?;
+        Ok(entries.into_iter().map(|(name, status)| (self.child(name), status)).collect())
+    }
+
+    /// Where a task finds it.
+    pub fn locate(&self) -> anyhow::Result<Location> {
+        self.store.locate(&self.path())
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = if self.spelt.as_os_str().is_empty() { Path::new(".") } else { &self.spelt };
+        write!(formatter, "{}{}", self.prefix, path.display())
+    }
+}
