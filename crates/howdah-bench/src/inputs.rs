@@ -15,10 +15,13 @@ pub(crate) enum Input {
     RandomKeys,
     /// 1 GB of `URL<TAB>count`. The URLs share long prefixes, and some repeat.
     Urls,
+    /// 400 MB of the same.
+    FewerUrls,
     /// 100 MB of words with Zipf's frequencies.
     Words,
-    /// 1 GB of the same.
+    /// 1 GB and 10 MB of the same.
     ManyWords,
+    FewWords,
     /// 1 GB of weather records in NCDC's layout, in order of year.
     Weather,
     /// 1 GB of a router's syslog, with some lines that are too short.
@@ -39,6 +42,8 @@ pub(crate) fn generate(input: Input, seed: u64, scale: f64, directory: &Path) ->
     match input {
         Input::RandomKeys => write(&unfinished, 1e9 * scale, || keyed_line(random))?,
         Input::Urls => write(&unfinished, 1e9 * scale, || url_line(random, scale))?,
+        Input::FewerUrls => write(&unfinished, 4e8 * scale, || url_line(random, scale))?,
+        Input::FewWords => write(&unfinished, 1e7 * scale, || words_line(random))?,
         Input::Words => write(&unfinished, 1e8 * scale, || words_line(random))?,
         Input::ManyWords => write(&unfinished, 1e9 * scale, || words_line(random))?,
         Input::Weather => {

@@ -65,6 +65,9 @@ fn main() -> Result<()> {
         let input = inputs::generate(case.input, options.seed, options.scale, &options.directory)?;
         let (present, missing): (Vec<_>, Vec<_>) =
             case.contenders.iter().cloned().partition(|contender| bench.can_run(contender));
+        for step in case.preparation.iter().filter(|_| !present.is_empty()) {
+            bench.run_untimed(step, &input, &options.directory)?;
+        }
         let figures = bench
             .compare(&present, &input, options.rounds * case.repeats)
             .with_context(|| case.name)?;

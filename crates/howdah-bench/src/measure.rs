@@ -3,13 +3,13 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use crate::cases::Contender;
+use crate::cases::{Contender, Order};
 
 /// Runs shorter than this follow each other without a rest.
 const LONG_RUN: Duration = Duration::from_millis(300);
@@ -45,6 +45,13 @@ impl Bench {
         for script in SCRIPTS.map(|script| Path::new(env!("CARGO_MANIFEST_DIR")).join(script)) {
             fs_err::copy(&script, directory.join(script.file_name().unwrap_or_default()))?;
         }
+        // Where `scripts/peers.sh` puts them.
+        if !directory.join("peers").is_symlink() {
+            fs_err::os::unix::fs::symlink(
+                Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/peers"),
+                directory.join("peers"),
+            )?;
+        }
         let howdah = std::env::current_exe()?.with_file_name("howdah");
         Ok(Self { directory: std::path::absolute(directory)?, howdah, rest })
     }
@@ -76,8 +83,12 @@ impl Bench {
                 Ok(())
             };
             is_long &= self.run(contender, input, target, Duration::ZERO, &mut watch)? >= LONG_RUN;
+            contender
+                .unpack
+                .iter()
+                .try_for_each(|command| self.run_untimed(command, input, target))?;
             ensure!(
-                digest(&expected, contender.is_stable)? == digest(target, contender.is_stable)?,
+                digest(&expected, contender.order)? == digest(target, contender.order)?,
                 "the output of {} differs from Howdah's",
                 contender.name
             );
@@ -99,6 +110,33 @@ impl Bench {
         Ok(figures.collect())
     }
 
+    pub(crate) fn run_untimed(&self, step: &str, input: &Path, output: &Path) -> Result<()> {
+        let status = self.command(step, input, output)?.status()?;
+        self.ensure_success(step, status)
+    }
+
+    fn command(&self, step: &str, input: &Path, output: &Path) -> Result<Command> {
+        let mut command = Command::new("bash");
+        command.args(["-o", "pipefail", "-c", step]).current_dir(&self.directory);
+        command
+            .env("IN", input)
+            .env("OUT", output)
+            .env("HOWDAH", &self.howdah)
+            .env_remove("PYTHONUNBUFFERED");
+        let log = fs_err::File::create(self.directory.join("stderr"))?;
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.into_file());
+        Ok(command)
+    }
+
+    fn ensure_success(&self, step: &str, status: ExitStatus) -> Result<()> {
+        ensure!(
+            status.success(),
+            "`{step}` failed:\n{}",
+            fs_err::read_to_string(self.directory.join("stderr"))?
+        );
+        Ok(())
+    }
+
     fn run(
         &self,
         contender: &Contender,
@@ -108,20 +146,9 @@ impl Bench {
         watch: &mut dyn FnMut(&mut Child, bool) -> Result<()>,
     ) -> Result<Duration> {
         remove(output)?;
-        let log = self.directory.join("stderr");
         let mut total = Duration::ZERO;
         for (step, share) in &contender.steps {
-            let mut command = Command::new("bash");
-            command.args(["-o", "pipefail", "-c", step]).current_dir(&self.directory);
-            command
-                .env("IN", input)
-                .env("OUT", output)
-                .env("HOWDAH", &self.howdah)
-                .env_remove("PYTHONUNBUFFERED");
-            command
-                .stdin(Stdio::null())
-                .stdout(Stdio::null())
-                .stderr(fs_err::File::create(&log)?.into_file());
+            let mut command = self.command(step, input, output)?;
             // Nobody pays for writing what another left in the page cache.
             Command::new("sync").status()?;
             sleep(rest.mul_f64(share.ceil()));
@@ -130,7 +157,7 @@ impl Bench {
             watch(&mut child, *share > 0.0)?;
             let status = child.wait()?;
             total += start.elapsed().mul_f64(*share);
-            ensure!(status.success(), "`{step}` failed:\n{}", fs_err::read_to_string(&log)?);
+            self.ensure_success(step, status)?;
         }
         Ok(total)
     }
@@ -146,7 +173,7 @@ fn remove(directory: &Path) -> Result<()> {
 /// Hashes of an output's lines in order (or only of their keys), and of its lines in any order.
 ///
 /// The tab that Hadoop puts after a line that is all key does not count.
-fn digest(output: &Path, is_stable: bool) -> Result<(u64, u64)> {
+fn digest(output: &Path, order: Order) -> Result<(u64, u64)> {
     let (mut in_order, mut any_order) = (DefaultHasher::new(), 0_u64);
     let parts = (0..).map(|part| fs_err::File::open(output.join(format!("part-{part:05}"))));
     let mut parts = parts.map_while(Result::ok).peekable();
@@ -154,7 +181,8 @@ fn digest(output: &Path, is_stable: bool) -> Result<(u64, u64)> {
     for line in parts.flat_map(|part| BufReader::new(part).split(b'\n')) {
         let line = line?;
         let line = line.strip_suffix(b"\t").unwrap_or(&line);
-        line.split(|&byte| !is_stable && byte == b'\t').next().hash(&mut in_order);
+        let ordered = line.split(|&byte| order == Order::SameKeys && byte == b'\t').next();
+        ordered.filter(|_| order != Order::Any).hash(&mut in_order);
         any_order =
             any_order.wrapping_add(BuildHasherDefault::<DefaultHasher>::new().hash_one(line));
     }

@@ -80,6 +80,11 @@ pub fn standing_directories() -> [PathBuf; 2] {
     [Path::new("/user").join(job::user_name()), "/tmp".into()]
 }
 
+/// Whether plain paths are on HDFS, or in the directory that stands in for it.
+pub fn is_default_hdfs(config: &Configuration) -> bool {
+    default_hdfs(config).is_ok_and(|host| host.is_some())
+}
+
 /// The host of the default file system if that is HDFS. It is empty for the stand-in.
 fn default_hdfs(config: &Configuration) -> Result<Option<String>> {
     let default = config.get_or(DEFAULT_STORE, "local")?;

@@ -72,10 +72,13 @@ fn log(own_label: &str, hadoop_label: &str, message: impl Display) {
 ///
 /// A script may well log `… INFO root: …`. A tab for the last space is enough to tell them apart.
 pub(crate) fn as_continuation(text: &str) -> String {
-    let is_level = |word: &str| word.bytes().all(|byte| byte.is_ascii_uppercase());
-    let defuse = |line: &str| match line.split_whitespace().any(is_level) {
-        true => line.replace(": ", ":\t").replace(" - ", " -\t"),
-        false => line.to_owned(),
+    let defuse = |line: &str| {
+        let words = line.split_inclusive(char::is_whitespace);
+        let is_level =
+            |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_uppercase());
+        let (head, rest) =
+            line.split_at(words.take_while(|word| !is_level(word.trim_end())).map(str::len).sum());
+        head.to_owned() + &rest.replace(": ", ":\t").replace(" - ", " -\t")
     };
     text.split_inclusive('\n').map(defuse).collect()
 }

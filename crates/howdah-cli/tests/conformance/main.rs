@@ -88,7 +88,8 @@ fn check(folder: &Path, is_shim: bool) {
 
     let start = |arguments: &[String]| {
         let mut command = match is_shim {
-            true => sandbox.under_shim(r#"exec hadoop jar /gone/hadoop-streaming.jar -fs file:/// "$@""#),
+            true => sandbox
+                .under_shim(r#"exec hadoop jar /gone/hadoop-streaming.jar -fs file:/// "$@""#),
             false => sandbox.command(r#""$@""#),
         };
         sandbox.finish(command.arg("howdah").args(arguments))

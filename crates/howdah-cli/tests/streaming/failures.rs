@@ -113,8 +113,8 @@ fn bad_settings_are_refused_by_name_before_any_script_runs() {
         ("-files . -reducer job/typo.py", "has no file typo.py"),
         ("--work-dir out/tmp", "inside the output"),
         ("-reducer aggregate -io rawbytes", "aggregate needs keys and values of text"),
-("-reducer LongSumReducer -io rawbytes", "a sum needs"),
-("-combiner cat -D stream.map.output=rawbytes", "make them agree"),
+        ("-reducer LongSumReducer -io rawbytes", "a sum needs"),
+        ("-combiner cat -D stream.map.output=rawbytes", "make them agree"),
         ("-numReduceTasks -1", "-numReduceTasks must be a whole number"),
         ("-D mapred.reduce.tasks=many", "mapreduce.job.reduces must be a whole number"),
         ("--memory 256", "--memory"),
@@ -130,7 +130,10 @@ fn bad_settings_are_refused_by_name_before_any_script_runs() {
         ("-inputreader StreamXmlRecordReader,begin=a", "end= is missing"),
         ("-inputformat NLineInputFormat -D mapred.line.input.format.linespermap=0", "linespermap"),
         ("--compress xz", "the codec xz is not supported; there are gzip"),
-        ("--compress gz -outputformat SequenceFileOutputFormat -D mapred.output.compression.type=ALL", "BLOCK"),
+        (
+            "--compress gz -outputformat SequenceFileOutputFormat -D mapred.output.compression.type=ALL",
+            "BLOCK",
+        ),
         ("-reducer FieldSelectionMapReduce -D reduce.output.key.value.fields.spec=a:b", "`a:b`"),
         (
             "-partitioner KeyFieldBasedPartitioner -D mapred.text.key.partitioner.options=-kx",

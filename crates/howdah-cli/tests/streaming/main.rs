@@ -1,12 +1,16 @@
 //! `howdah streaming` from the outside: the real binary, with real scripts.
 
+mod advice;
 mod commit;
 mod failures;
+mod formats;
 mod inputs;
 mod model;
 mod real_input;
 mod report;
 mod resources;
+#[allow(dead_code)]
 mod sandbox;
 mod shipping;
+mod stock;
 mod tasks;

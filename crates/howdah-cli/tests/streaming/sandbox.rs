@@ -77,7 +77,10 @@ impl Sandbox {
         let mut command = Command::new("bash");
         command.args(["-o", "pipefail", "-c", script]).env("HOWDAH", env!("CARGO_BIN_EXE_howdah"));
         command.current_dir(self.path("")).env("TMPDIR", self.path("../scratch"));
-        command.env("LC_ALL", "C.UTF-8").env("HOWDAH_HOME", self.0.path().join("home")).stdin(Stdio::null());
+        command
+            .env("LC_ALL", "C.UTF-8")
+            .env("HOWDAH_HOME", self.0.path().join("home"))
+            .stdin(Stdio::null());
         for name in ["HADOOP_HOME", "HADOOP_CONF_DIR", "HADOOP_USER_NAME", "HOWDAH_LOCAL_HOSTS"] {
             command.env_remove(name);
         }
@@ -104,7 +107,11 @@ impl Sandbox {
         let stderr = String::from_utf8(output.stderr).unwrap();
         self.assert_tidy();
         let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
-        Run { stdout, code: output.status.code().unwrap_or_else(|| panic!("killed: {stderr}")), stderr }
+        Run {
+            stdout,
+            code: output.status.code().unwrap_or_else(|| panic!("killed: {stderr}")),
+            stderr,
+        }
     }
 
     pub(crate) fn assert_tidy(&self) {

@@ -4,12 +4,13 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, bail};
 use howdah_config::input::LOCAL_BLOCK_BYTES;
+use howdah_io::glob;
 use howdah_io::store::{Attribute, Place, Status};
 use jiff::tz::TimeZone;
 
 use super::list::clock;
 use super::mode;
-use super::shell::{At, Misuse, Shell, Side};
+use super::shell::{At, MISSING, Misuse, Shell, Side, fault};
 
 pub(super) fn stat(shell: &mut Shell<'_>) -> Result<()> {
     let format = if shell.operands[0].contains('%') { shell.operands.remove(0) } else { "%y" };
@@ -69,6 +70,9 @@ pub(super) fn test(shell: &mut Shell<'_>) -> Result<()> {
     let items = shell.items(Side::Default);
     shell.each(items, |shell, (place, status)| {
         let holds = match (flag, status) {
+            (_, None) if glob::is_pattern(&place.to_string()) => {
+                return Err(fault(&place, MISSING));
+            }
             (_, None) => false,
             ("-d", Some(status)) => status.is_directory(),
             ("-f", Some(status)) => !status.is_directory(),

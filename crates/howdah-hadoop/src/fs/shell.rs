@@ -270,6 +270,7 @@ pub(super) fn pour(
 
 /// The URI of `place`.
 pub(super) fn qualified(place: &Place) -> String {
-    let path = std::path::absolute(place.path()).unwrap_or_else(|_| place.path());
-    format!("{}{}", place.store().uri(), path.components().as_path().display())
+    place
+        .locate()
+        .map_or_else(|_| place.to_string(), |location| location.uri().display().to_string())
 }

@@ -70,7 +70,10 @@ fn damage_is_an_error_or_leaves_whole_records_but_never_a_panic() {
         for bit in 0..8 * file.len() {
             let mut flipped = file.clone();
             flipped[bit / 8] ^= 1 << (bit % 8);
-            assert!(count(&flipped).ok().is_none_or(|count| count == 3 || bit < header_bits), "{layout:?} {bit}");
+            assert!(
+                count(&flipped).ok().is_none_or(|count| count == 3 || bit < header_bits),
+                "{layout:?} {bit}"
+            );
         }
     }
 }

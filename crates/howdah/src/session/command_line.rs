@@ -188,13 +188,21 @@ fn with_options(mut command: Command) -> Command {
             "" => option.num_args(0).default_missing_value("true"),
             _ => option.value_name(value_name),
         };
-        let clashes =
-            |own: &Arg| own.get_long() == Some(name) || name == "D" && own.get_short() == Some('D');
-        if !command.get_arguments().any(clashes) {
+        if !has_option(&command, name) {
             command = command.arg(option);
         }
     }
     command
+}
+
+fn has_option(command: &Command, name: &str) -> bool {
+    let is_named = |own: &Arg| {
+        let mut longs = own.get_long().into_iter().chain(own.get_all_aliases().unwrap_or_default());
+        longs.any(|long| long == name) || name == "D" && own.get_short() == Some('D')
+    };
+    // Ours are global, so they would clash with a subcommand's too.
+    command.get_arguments().any(is_named)
+        || command.get_subcommands().any(|inner| has_option(inner, name))
 }
 
 /// Respells Hadoop's `-files` as `--files`, and so on, unless it is the value of an option.

@@ -4,6 +4,7 @@ mod cache;
 mod failures;
 mod flows;
 mod formats;
+mod hadoop_formats;
 mod model;
 mod place;
 mod tables;
@@ -14,5 +15,6 @@ howdah::tests!(
     flows::Flows,
     flows::Halve,
     formats::Copy,
+    hadoop_formats::Case,
     model::Random
 );

@@ -5,8 +5,10 @@ use std::collections::VecDeque;
 use anyhow::Result;
 use howdah_runtime::{Unit, UserCounters};
 
-/// Enough for the end of a traceback.
+/// How many of the last lines are kept, and how many for the sake of a traceback that starts them.
 const TAIL_LINES: usize = 15;
+const TRACEBACK_LINES: usize = 80;
+const TRACEBACK: &str = "Traceback (most recent call last)";
 const KEPT_FRAMES: usize = 2;
 
 /// Longer lines are cut before they are kept.
@@ -55,11 +57,13 @@ impl Messages {
             self.lines_left_out += 1;
             return Ok(false);
         }
-        if self.tail.len() == TAIL_LINES {
+        self.tail.push_back(abridged(line));
+        while self.tail.len()
+            > if self.tail[0].starts_with(TRACEBACK) { TRACEBACK_LINES } else { TAIL_LINES }
+        {
             self.tail.pop_front();
             self.lines_left_out += 1;
         }
-        self.tail.push_back(abridged(line));
         Ok(false)
     }
 

@@ -1,7 +1,7 @@
 //! From `-input`, `-inputformat`, `-inputreader` and `-outputformat` to splits and formats.
 
 use anyhow::{Context, Result, ensure};
-use howdah_config::{Configuration, input, output};
+use howdah_config::{Configuration, input, output, paths};
 use howdah_io::Location;
 use howdah_io::input::{Cutting, FileInput, InputFormat};
 use howdah_io::output::OutputFormat;
@@ -13,6 +13,12 @@ use super::classes::Classes;
 use crate::command_line::{CommandLine, Opt};
 
 const DIRECTORIES: &str = "mapreduce.input.fileinputformat.inputdir";
+const MAPS: &str = "mapreduce.job.maps";
+
+/// A job on HDFS asks for as many maps as on a cluster, unless a second would only cost its start.
+const CLUSTER_MAPS: u32 = 2;
+const LEAST_HALVED_BYTES: u64 = 1 << 20;
+
 const READER: &str = "stream.recordreader.class";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -111,6 +117,11 @@ pub(super) fn input(
     if class == InputClass::Manifest {
         files = input::list_from_manifests(config, &files, Some(output))?;
     }
+    if paths::is_default_hdfs(config)
+        && files.iter().map(|file| file.length).sum::<u64>() >= LEAST_HALVED_BYTES
+    {
+        config.set_default(MAPS, CLUSTER_MAPS);
+    }
     let input = FileInput::new(
         files,
         format,
@@ -121,7 +132,7 @@ pub(super) fn input(
     let uris = patterns.iter().map(|pattern| Ok(pattern.locate()?.uri().display().to_string()));
     config.set(DIRECTORIES, uris.collect::<Result<Vec<_>>>()?.join(","));
     config.set("mapreduce.input.fileinputformat.numinputfiles", input.files.len());
-    config.set("mapreduce.job.maps", input.units(1).count());
+    config.set(MAPS, input.units(1).count());
     config.set(
         "mapred.input.format.class",
         line.first(Opt::InputFormat).unwrap_or("org.apache.hadoop.mapred.TextInputFormat"),

@@ -1,0 +1,56 @@
+# Sourced by the other scripts: fetches what tests and the benchmark hold Howdah to, into
+# target/peers. Each function does nothing once it has succeeded.
+
+peers=$PWD/target/peers
+
+# Calls `$2 DIRECTORY ARGUMENT...` to fill $peers/$1, unless that has been done with these arguments.
+provide() {
+  local directory=$peers/$1 fill=$2
+  shift 2
+  [[ $(cat "$directory/installed" 2>/dev/null) == "$*" ]] && return
+  rm -rf "$directory"
+  "$fill" "$directory" "$@" >&2 && echo "$*" >"$directory/installed"
+}
+
+from_maven() {
+  local artifact
+  for artifact in "${@:2}"; do
+    mvn --quiet --batch-mode dependency:copy -Dartifact="$artifact" -DoutputDirectory="$1" || return
+  done
+  echo '<configuration/>' >"$1/core-site.xml"
+}
+
+from_conda() {
+  micromamba create --yes --quiet --prefix "$1" --channel conda-forge "${@:2}"
+}
+
+from_pypi() {
+  python3 -m venv "$1" && "$1/bin/pip" install --quiet "${@:2}"
+}
+
+# mrjob imports modules that later Pythons lack.
+from_pypi_for_3_11() {
+  if python3.11 --version &>/dev/null; then python3.11 -m venv "$1"; else from_conda "$1" python=3.11 pip; fi &&
+    "$1/bin/pip" install --quiet "${@:2}"
+}
+
+fetch_hadoop() {
+  provide hadoop from_maven \
+    org.apache.hadoop:hadoop-client-api:3.5.0 org.apache.hadoop:hadoop-client-runtime:3.5.0 \
+    org.apache.hadoop:hadoop-streaming:2.7.1 commons-cli:commons-cli:1.9.0 \
+    commons-logging:commons-logging:1.3.0 org.slf4j:slf4j-api:1.7.36 \
+    org.xerial.snappy:snappy-java:1.1.10.4 org.lz4:lz4-java:1.8.0
+}
+
+fetch_clients() {
+  provide clients from_pypi_for_3_11 mrjob==0.7.4 luigi==3.6.0
+}
+
+fetch_dataframes() {
+  provide dataframes from_pypi $(<crates/howdah-bench/scripts/requirements.txt)
+}
+
+fetch_codec_tools() {
+  provide codecs from_conda isa-l lbzip2 libdeflate lz4-c pigz snzip xz zstd &&
+    provide rapidgzip from_pypi rapidgzip==0.16.2
+}
