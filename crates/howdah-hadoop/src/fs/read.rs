@@ -1,6 +1,6 @@
 //! `-cat`, `-text`, `-head` and `-tail`.
 
-use std::io::{Read, Write};
+use std::io::{Cursor, Read, Write};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -60,7 +60,7 @@ pub(super) fn text(shell: &mut Shell<'_>) -> Result<()> {
     shell.each_existing(|shell, place, status| {
         let (mut stored, mut head) = (open(place, status, 0)?, Vec::new());
         stored.by_ref().take(4).read_to_end(&mut head).at(place)?;
-        let stored = head.as_slice().chain(stored);
+        let stored = Cursor::new(head.clone()).chain(stored);
         let codec = match head[..] {
             _ if sequence::is_header(&head) => return show_pairs(shell, place, stored),
             [] => Codec::Plain,

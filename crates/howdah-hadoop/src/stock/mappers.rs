@@ -17,7 +17,7 @@ pub(crate) enum StockMapper {
     /// Each word of a value, with a 1 of this kind.
     Tokens(Kind),
     /// Fields of the value, after those of the key if the flag is set.
-    Fields(FieldSelection, bool),
+    Fields(Box<FieldSelection>, bool),
 }
 
 impl StockMapper {

@@ -55,7 +55,7 @@ pub(crate) enum StockReducer {
     /// `LongSumReducer` or `IntSumReducer`, by the kind of the sums.
     Sum(Kind),
     Aggregate,
-    Fields(FieldSelection),
+    Fields(Box<FieldSelection>),
 }
 
 impl StockReducer {

@@ -6,6 +6,7 @@ mod crew;
 mod deflate;
 mod hadoop_blocks;
 mod members;
+mod read_ahead;
 #[cfg(test)]
 mod tests;
 mod xz;
@@ -21,6 +22,7 @@ pub(crate) use bzip2::Bzip2Blocks;
 use chunked::Chunked;
 pub(crate) use crew::Crew;
 use hadoop_blocks::{BlockReader, BlockWriter, Lz4, Snappy};
+use read_ahead::read_ahead;
 
 use crate::text::MAX_RECORD_BYTES;
 
@@ -110,8 +112,21 @@ impl Codec {
         if self == Self::Plain { 1 } else { 4 }
     }
 
-    /// Decompresses `stored`. Damage, a cut and trailing garbage are all read errors.
-    pub fn decode<'a>(
+    /// Decompresses `stored` on up to `threads`. Damage, a cut and trailing garbage are all errors.
+    pub fn decode(
+        self,
+        stored: impl Read + Send + 'static,
+        threads: usize,
+    ) -> io::Result<Box<dyn Read + Send>> {
+        let decoded = self.decoder(stored, threads)?;
+        Ok(if matches!(self, Self::Plain | Self::Bzip2) {
+            decoded
+        } else {
+            read_ahead(decoded, threads)
+        })
+    }
+
+    fn decoder<'a>(
         self,
         stored: impl Read + Send + 'a,
         threads: usize,
@@ -163,7 +178,7 @@ impl Codec {
         };
         if !is_inflated {
             out.clear();
-            self.decode(stored, 1)?.take(MAX_RECORD_BYTES as u64 + 1).read_to_end(out)?;
+            self.decoder(stored, 1)?.take(MAX_RECORD_BYTES as u64 + 1).read_to_end(out)?;
         }
         if out.len() > MAX_RECORD_BYTES {
             return Err(io::Error::other("it holds a record or a block past the limit of 1 GiB"));

@@ -31,7 +31,7 @@ fn read_all(mut reader: impl Read) -> io::Result<Vec<u8>> {
 }
 
 fn decode(codec: Codec, stored: &[u8], threads: usize) -> io::Result<Vec<u8>> {
-    read_all(codec.decode(stored, threads)?)
+    read_all(codec.decode(io::Cursor::new(stored.to_vec()), threads)?)
 }
 
 fn xz(raw: &[u8]) -> Vec<u8> {
@@ -91,7 +91,10 @@ fn a_cut_or_trailing_garbage_is_an_error() {
     for (codec, stored) in written.into_iter().chain([(Codec::Xz, xz(&raw))]) {
         // Hadoop's framing allows a stream without blocks.
         for length in usize::from(matches!(codec, Codec::Snappy | Codec::Lz4))..stored.len() {
-            assert!(decode(codec, &stored[..length], 1).is_err(), "{codec:?} cut at {length}");
+            assert!(
+                decode(codec, &stored[..length], 1 + length % 2).is_err(),
+                "{codec:?} cut at {length}"
+            );
         }
         assert!(decode(codec, &[&stored[..], b"some text\n"].concat(), 1).is_err(), "{codec:?}");
         assert!(decode(codec, b"plain text, under the wrong name\n", 1).is_err(), "{codec:?}");

@@ -1,7 +1,7 @@
 //! Zstandard, on the library's own threads. A part file is one frame, with a checksum.
 
 use std::cell::RefCell;
-use std::io::{self, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 
 use zstd::zstd_safe::CParameter;
 
@@ -27,7 +27,8 @@ pub(super) fn compress(raw: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
     Ok(())
 }
 
-pub(super) struct Stream(zstd::Encoder<'static, Vec<u8>>);
+/// Each call of the library takes locks, so it must not get one record at a time.
+pub(super) struct Stream(BufWriter<zstd::Encoder<'static, Vec<u8>>>);
 
 impl Stream {
     pub(super) fn new(threads: usize) -> io::Result<Self> {
@@ -36,19 +37,20 @@ impl Stream {
         // Any number of workers gives the same bytes, but none gives others.
         encoder.multithread(threads.max(1) as u32)?;
         encoder.set_parameter(CParameter::JobSize(JOB_BYTES))?;
-        Ok(Self(encoder))
+        Ok(Self(BufWriter::with_capacity(128 << 10, encoder)))
     }
 }
 
 impl Encoder for Stream {
     fn write(&mut self, raw: &[u8], out: &mut dyn Write) -> io::Result<()> {
         self.0.write_all(raw)?;
-        out.write_all(self.0.get_ref())?;
-        self.0.get_mut().clear();
+        let stored = self.0.get_mut().get_mut();
+        out.write_all(stored)?;
+        stored.clear();
         Ok(())
     }
 
     fn finish(self: Box<Self>, out: &mut dyn Write) -> io::Result<()> {
-        out.write_all(&self.0.finish()?)
+        out.write_all(&self.0.into_inner()?.finish()?)
     }
 }

@@ -230,8 +230,8 @@ fn field_mapper(config: &Configuration, input: InputClass) -> Result<StockMapper
     Ok(StockMapper::Fields(selection(config, "map")?, input != InputClass::Text))
 }
 
-fn selection(config: &Configuration, phase: &str) -> Result<FieldSelection> {
+fn selection(config: &Configuration, phase: &str) -> Result<Box<FieldSelection>> {
     let spec = format!("mapreduce.fieldsel.{phase}.output.key.value.fields.spec");
     let separator = config.get_or("mapreduce.fieldsel.data.field.separator", "\t")?;
-    FieldSelection::parse(&config.get_or(&spec, "0-:")?, &separator).context(spec)
+    FieldSelection::parse(&config.get_or(&spec, "0-:")?, &separator).map(Box::new).context(spec)
 }
