@@ -34,8 +34,9 @@ impl Stream {
     pub(super) fn new(threads: usize) -> io::Result<Self> {
         let mut encoder = zstd::Encoder::new(Vec::new(), LEVEL)?;
         encoder.include_checksum(true)?;
-        // Any number of workers gives the same bytes, but none gives others.
-        encoder.multithread(threads.max(1) as u32)?;
+        // Any number of workers gives the same bytes, but none gives others. While a lone one is
+        // between jobs the library spins, often on the very core that the worker needs.
+        encoder.multithread(threads.max(2) as u32)?;
         encoder.set_parameter(CParameter::JobSize(JOB_BYTES))?;
         Ok(Self(BufWriter::with_capacity(128 << 10, encoder)))
     }
