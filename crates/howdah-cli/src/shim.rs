@@ -72,6 +72,9 @@ fn run(program: &str, arguments: &[OsString]) -> Result<ExitCode> {
         Request::Example(arguments) => example::main(shim::example_arguments(arguments)?),
         Request::Fs(arguments) => howdah_hadoop::fs::main(arguments, Caller::Shim),
         Request::Job(arguments) => shim::jobs::run(arguments)?,
+        Request::Application(arguments) => {
+            shim::applications::run(arguments).map(|()| ExitCode::SUCCESS)?
+        }
         Request::Print(text) => {
             terminal::output(text);
             ExitCode::SUCCESS

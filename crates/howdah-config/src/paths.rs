@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use howdah_io::store::{LocalStore, Place, Store};
+use percent_encoding::percent_decode_str;
 
 use crate::{Configuration, job, load_files, site_files};
 
@@ -63,6 +64,15 @@ pub fn resolve_local(config: &Configuration, name: &str) -> Result<Place> {
     on_hdfs(config, &host, prefix, uri.path).with_context(|| name.to_owned())
 }
 
+/// What `resolve` makes of `name`. If nothing is there, `%20` is a space, as in Hadoop's URIs.
+pub fn resolve_escaped(name: &str, resolve: impl Fn(&str) -> Result<Place>) -> Result<Place> {
+    let place = resolve(name)?;
+    match percent_decode_str(name).decode_utf8() {
+        Ok(decoded) if decoded != name && place.status()?.is_none() => resolve(&decoded),
+        _ => Ok(place),
+    }
+}
+
 /// The path of `name`, which must be a plain path or a `file:` URI.
 pub fn local_path(name: &str) -> Result<&str> {
     match Uri::parse(name) {
@@ -76,8 +86,8 @@ pub fn local_path(name: &str) -> Result<&str> {
 }
 
 /// The directories that every cluster has. The stand-in gets each as soon as a path leads there.
-pub fn standing_directories() -> [PathBuf; 2] {
-    [Path::new("/user").join(job::user_name()), "/tmp".into()]
+pub fn standing_directories() -> [PathBuf; 3] {
+    [Path::new("/user").join(job::user_name()), "/user".into(), "/tmp".into()]
 }
 
 /// Whether plain paths are on HDFS, or in the directory that stands in for it.

@@ -5,7 +5,6 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use howdah_io::store::Place;
 use howdah_runtime::SideFile;
-use percent_encoding::percent_decode_str;
 
 use crate::{Configuration, paths};
 
@@ -55,12 +54,7 @@ pub fn add(
     origin: Origin<'_>,
     unpack: bool,
 ) -> Result<()> {
-    let mut place = origin.resolve(uri)?;
-    if place.status()?.is_none() {
-        // To Hadoop this is a URI, in which a space is written %20.
-        place = origin.resolve(&percent_decode_str(uri).decode_utf8_lossy())?;
-    }
-    let source = place.locate()?;
+    let source = paths::resolve_escaped(uri, |uri| origin.resolve(uri))?.locate()?;
     ensure!(source.try_exists()?, "no such file or directory");
     let name = alias.filter(|alias| !alias.is_empty()).map_or_else(|| base_name(&source), Ok)?;
     let name = tidy(name);

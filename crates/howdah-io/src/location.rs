@@ -46,6 +46,11 @@ impl Location {
         Self { path: self.join(name).into(), stand_in: self.stand_in.clone() }
     }
 
+    /// Whether it lies in a directory that stands in for another file system.
+    pub fn is_in_stand_in(&self) -> bool {
+        self.stand_in.is_some()
+    }
+
     /// The same on the disk, even if it lies in a stand-in.
     #[must_use]
     pub fn on_disk(&self) -> Self {

@@ -143,6 +143,13 @@ impl fmt::Display for Counters {
 #[derive(Default, Serialize, Deserialize)]
 pub struct CounterTable(Vec<(String, String, i64)>);
 
+impl CounterTable {
+    /// The value of a counter, if there is one.
+    pub fn get(&self, group: &str, name: &str) -> Option<i64> {
+        self.0.iter().find(|own| own.0 == group && own.1 == name).map(|own| own.2)
+    }
+}
+
 /// Hadoop's `Counters: N` block.
 impl fmt::Display for CounterTable {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -104,11 +104,13 @@ fn make_way(directory: &Path, file: &SideFile, files: &[SideFile]) -> Result<Opt
     Ok((!is_there).then_some(path))
 }
 
-fn copy_tree(source: &Path, copy: &Path, work: &Location) -> Result<()> {
+fn copy_tree(source: &Location, copy: &Path, work: &Location) -> Result<()> {
     // The work directory may itself lie inside a shipped directory.
     let is_scratch = |entry: &walkdir::DirEntry| Some(entry.file_name()) == work.file_name();
-    for entry in
-        WalkDir::new(source).follow_links(true).into_iter().filter_entry(|entry| !is_scratch(entry))
+    for entry in WalkDir::new(source)
+        .follow_links(!source.is_in_stand_in())
+        .into_iter()
+        .filter_entry(|entry| !is_scratch(entry))
     {
         let entry = entry?;
         let mut target = copy.to_owned();
@@ -118,7 +120,7 @@ fn copy_tree(source: &Path, copy: &Path, work: &Location) -> Result<()> {
         } else {
             ensure!(
                 entry.file_type().is_file(),
-                "{} is a pipe or a device",
+                "{} is a pipe, a device, or a link that is not followed",
                 entry.path().display()
             );
             std::io::copy(

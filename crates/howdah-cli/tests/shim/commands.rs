@@ -51,6 +51,9 @@ fn every_front_end_runs_the_job() {
         $ hadoop jar mine.jar Main 2> log || { cut -d';' -f1 log; hadoop jar $examples pi 2 2 2> log; }
         Not a valid JAR: mine.jar
         [255]
+        $ hdfs getconf -confKey fs.default.name && hadoop classpath | wc -w
+        hdfs:///
+        0
         $ hdfs namenode -format 2> log
         [255]
     "#);
@@ -105,8 +108,18 @@ fn a_job_can_be_listed_followed_and_killed() {
     );
 
     assert_eq!(
-        ask(&format!("yarn application -kill {}", running.replace("job", "application"))),
-        format!("Killed job {running}\n")
+        ask(&format!("mapred job -counter {done} 'Map-Reduce Framework' 'Map input records'")),
+        "1\n"
+    );
+    let ended =
+        ask("yarn application -list -appStates finished | awk '/^application_/ { print $1 }'");
+    assert!(
+        ask(&format!("yarn application -status {ended}")).contains("\tFinal-State : SUCCEEDED\n")
+    );
+
+    assert_eq!(
+        ask("yarn application -kill $(yarn application -list | grep application_ | cut -f1)"),
+        format!("Killing application {}\n", running.replace("job", "application"))
     );
     assert_eq!(job.wait().unwrap().code(), Some(1));
     assert!(

@@ -157,3 +157,61 @@ fn making_and_removing() {
         [255]
     ");
 }
+
+#[test]
+fn housekeeping() {
+    Sandbox::with(&[("my file", "a\n")]).assert_transcript(
+        r"
+        $ hadoop fs -mkdir /user/alice && hadoop fs -put my%20file /f && hadoop fs -expunge
+        $ hadoop fs -touch /f /g && hadoop fs -setrep -w 2 /
+        Replication 2 set: /f
+        Replication 2 set: /g
+        $ hadoop fs -get /f g%20h && cat 'g h'
+        a
+        $ hadoop fs -touchz '/zz*'
+        touchz: `/zz*': No such file or directory
+        [1]
+    ",
+    );
+}
+
+#[test]
+fn links_and_odd_names_lose_nothing() {
+    Sandbox::with(&[("src/d/x", "precious\n"), ("m/.notes.crc", "k\n"), ("m/.z.crc", ""), ("m/z", "")]).assert_transcript(r"
+        $ mkdir -p dst/d && ln -s $PWD/src/d/x dst/d/x && $HOWDAH fs -cp -f src/d dst && cat src/d/x
+        precious
+        $ hadoop fs -moveFromLocal m /m && hadoop fs -ls -C /m
+        /m/.notes.crc
+        /m/z
+        $ ln -s ../dst src/out && $HOWDAH fs -cp src dst
+        cp: `src/out': Is a link to a directory that holds its copy
+        [1]
+        $ ln -s $PWD/src/d/x ../home/hdfs/m/link && hadoop streaming -files hdfs:///m -input /m/z -output /o 2>&1 | grep -c 'not followed'
+        1
+        [1]
+    ");
+}
+
+#[test]
+fn what_is_being_written_is_not_listed() {
+    Sandbox::new().assert_transcript(r"
+        $ hadoop fs -mkdir /i && { echo half; until ls -A ../home/hdfs/i | grep -q .; do sleep 0.01; done; hadoop fs -ls /i >&2; } | hadoop fs -put - /i/f
+        $ hadoop fs -ls -C /i
+        /i/f
+    ");
+}
+
+#[test]
+fn what_a_task_puts_into_its_jobs_output_is_committed_with_it() {
+    let script = "wc -l | hadoop fs -put - /out/n.txt; hadoop fs -mkdir -p $mapreduce_output_fileoutputformat_outputdir/sub";
+    Sandbox::with(&[("in", "a\n"), ("m.sh", script)]).assert_transcript(r"
+        $ hadoop fs -put in / && hadoop streaming -input /in -output /out -mapper m.sh 2> log && hadoop fs -ls -C /out
+        /out/_SUCCESS
+        /out/n.txt
+        /out/part-00000
+        /out/sub
+        $ hadoop streaming -input /in -output /in/x 2>&1 | grep -o 'a file stands'
+        a file stands
+        [5]
+    ");
+}

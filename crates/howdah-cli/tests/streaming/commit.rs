@@ -49,7 +49,9 @@ fn an_existing_output_is_refused_even_if_empty() {
 fn an_output_that_appears_meanwhile_is_kept() {
     let sandbox = Sandbox::with(&[("in", "a\n")]);
     let reducer = format!("'mkdir {}'", sandbox.path("out").display());
-    sandbox.run(&format!("{SORT} -reducer {reducer}")).failed(1, &["out", "exists"]);
+    sandbox
+        .run(&format!("{SORT} -reducer {reducer}"))
+        .failed(1, &["out", "has appeared while the job ran"]);
     assert_eq!(sandbox.list("out"), [""; 0]);
 }
 

@@ -191,3 +191,17 @@ fn dumptb_and_loadtb_carry_typed_bytes_in_and_out() {
     sandbox.run("loadtb new/cut < <(head -c 20 first)").failed(1, &["ends inside a pair"]);
     assert_eq!(sandbox.list("new"), ["seq"]);
 }
+
+#[test]
+fn an_empty_bzip2_file_has_no_lines() {
+    let sandbox = Sandbox::with(&[("in/a", "a\n"), ("in/b.bz2", "")]);
+    assert_eq!(sandbox.result_of("-input in -mapper cat"), "a\t\n");
+}
+
+#[test]
+fn a_keyed_job_does_not_overwrite_the_outputs_of_others() {
+    let sandbox = Sandbox::with(&[("in", "a\tb\n"), ("out/2020/run/_SUCCESS", "")]);
+    let job =
+        "-input in -output out --overwrite -mapper cat -outputformat MultipleValueOutputFormat";
+    sandbox.run(job).failed(5, &["out/2020/run is another job's output"]);
+}

@@ -153,3 +153,23 @@ fn a_partition_file_gives_the_first_key_of_each_later_part() {
         .run(&format!("{job} -D total.order.partitioner.path=gone -numReduceTasks 2 -output x"))
         .failed(1, &["partition file gone"]);
 }
+
+#[test]
+fn a_sum_of_text_passes_over_blank_lines_and_names_a_missing_tab() {
+    let sandbox =
+        Sandbox::with(&[("in", "a\t1\n\n  \nb\t 2 \r\n\t\na\t3\t\n\n"), ("csv", "a,1\n")]);
+    for combiner in ["", "-combiner LongSumReducer"] {
+        let job = format!("-mapper cat {combiner} -reducer LongSumReducer");
+        assert_eq!(sandbox.result_of(&format!("-input in {job}")), "a\t4\nb\t2\n");
+        sandbox
+            .run(&format!("-input csv -output bad {job}"))
+            .failed(1, &["`a,1`", "without a tab"]);
+    }
+}
+
+#[test]
+fn unique_values_are_counted_to_one_past_the_limit_as_in_hadoop() {
+    let lines: String = (1..=4).map(|value| format!("UniqValueCount:a\t{value}\n")).collect();
+    let job = "-input in -mapper cat -reducer aggregate -D aggregate.max.num.unique.values=2";
+    assert_eq!(Sandbox::with(&[("in", &lines)]).result_of(job), "a\t3\n");
+}

@@ -57,7 +57,9 @@ impl CommandLine {
         for (name, value) in DEFAULTS {
             config.set(name, value);
         }
-        config.set("mapreduce.job.user.name", job::user_name());
+        for name in ["user.name", "mapreduce.job.user.name"] {
+            config.set(name, job::user_name());
+        }
         let mut files = Vec::new();
         if caller == Caller::Shim {
             config.define([(DEFAULT_STORE, "hdfs:///"), (job::IS_LISTED, "true")]);

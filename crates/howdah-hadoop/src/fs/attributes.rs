@@ -101,6 +101,19 @@ pub(super) fn chmod(shell: &mut Shell<'_>) -> Result<()> {
     )
 }
 
+pub(super) fn setrep(shell: &mut Shell<'_>) -> Result<()> {
+    let text = shell.operands.remove(0);
+    let copies = text.parse().ok().filter(|&copies| copies > 0);
+    let copies = copies.ok_or_else(|| Misuse("replication must be a positive integer".into()))?;
+    shell.with_flag("-R").each_below(&|shell, place, status| {
+        if status.is_directory() {
+            return Ok(());
+        }
+        place.store().set(&place.path(), Attribute::Replication(copies)).at(place)?;
+        shell.print(format_args!("Replication {copies} set: {place}"))
+    })
+}
+
 pub(super) fn chown(shell: &mut Shell<'_>) -> Result<()> {
     let spec = shell.operands.remove(0).trim();
     let (owner, group) = spec.split_once(':').unwrap_or((spec, ""));

@@ -28,7 +28,7 @@ const LS: &str = "[-C] [-d] [-h] [-q] [-R] [-t] [-S] [-r] [-u] [path] ...";
 const RM: &str = "[-f] [-r] [-R] [-skipTrash] [-safely] <src> ...";
 const DU: &str = "[-s] [-h] [-v] [-x] [path] ...";
 
-pub(super) const COMMANDS: [Command; 28] = [
+pub(super) const COMMANDS: [Command; 31] = [
     command("appendToFile", "[-n] <localsrc> ... <dst>", copy::append),
     command("cat", "[-ignoreCrc] <src> ...", read::cat),
     command("chgrp", "[-R] <GROUP> <path> ...", attributes::chgrp),
@@ -40,6 +40,8 @@ pub(super) const COMMANDS: [Command; 28] = [
     command("cp", "[-f] [-p] [-d] [-t THREADS] [-q SIZE] <src> ... <dst>", copy::cp),
     command("du", DU, usage::du),
     command("dus", DU, |shell| usage::du(shell.deprecated("du -s", "-s"))),
+    // There is no trash.
+    command("expunge", "[-immediate]", |_| Ok(())),
     command("get", GET, copy::get),
     command("getmerge", "[-nl] [-skip-empty-file] <src> ... <localdst>", copy::getmerge),
     command("head", "<file>", read::head),
@@ -52,10 +54,12 @@ pub(super) const COMMANDS: [Command; 28] = [
     command("rm", RM, names::rm),
     command("rmdir", "[--ignore-fail-on-non-empty] <dir> ...", names::rmdir),
     command("rmr", RM, |shell| names::rm(shell.deprecated("-rm -r", "-r"))),
+    command("setrep", "[-R] [-w] <rep> <path> ...", attributes::setrep),
     command("stat", "[-R] [format] <path> ...", attributes::stat),
     command("tail", "[-f] [-s MILLISECONDS] <file>", read::tail),
     command("test", "[-d] [-e] [-f] [-s] [-w] [-r] [-z] <path>", attributes::test),
     command("text", "[-ignoreCrc] <src> ...", read::text),
+    command("touch", "<path> ...", names::touch),
     command("touchz", "<path> ...", names::touchz),
 ];
 

@@ -203,7 +203,7 @@ fn copy(
         if existing.is_some_and(|existing| !existing.is_directory()) {
             return Err(fault(target, if shell.has("-f") { NOT_DIRECTORY } else { EXISTS }));
         }
-        ensure_no_loop(source, status)?;
+        ensure_no_loop(source, status, target)?;
         target.store().create_directories(&target.path()).at(target)?;
         let entries = source.list().at(source)?;
         shell.each(&entries, |shell, entry @ (child, status)| match status.kind {
@@ -229,7 +229,7 @@ fn copy(
     Ok(())
 }
 
-fn ensure_no_loop(directory: &Place, status: &Status) -> Result<()> {
+fn ensure_no_loop(directory: &Place, status: &Status, target: &Place) -> Result<()> {
     if status.is_linked {
         let (real, location) = (real_path(directory)?, directory.locate()?);
         if location
@@ -238,6 +238,9 @@ fn ensure_no_loop(directory: &Place, status: &Status) -> Result<()> {
             .any(|above| above.canonicalize().is_ok_and(|above| above == real))
         {
             return Err(anyhow!("`{directory}': Is a link to a directory that holds it"));
+        }
+        if real_path(target)?.starts_with(real) {
+            return Err(anyhow!("`{directory}': Is a link to a directory that holds its copy"));
         }
     }
     Ok(())

@@ -11,6 +11,7 @@ mod mode;
 mod names;
 mod read;
 mod shell;
+mod task;
 mod usage;
 
 use std::ffi::OsString;

@@ -1,10 +1,12 @@
-//! `-mkdir`, `-touchz`, `-rm` and `-rmdir`.
+//! `-mkdir`, `-touch`, `-touchz`, `-rm` and `-rmdir`.
 
 use std::io::ErrorKind;
+use std::time::SystemTime;
 
 use anyhow::Result;
 use howdah_config::paths;
-use howdah_io::store::{Existing, Place};
+use howdah_io::glob;
+use howdah_io::store::{Attribute, Existing, Place};
 
 use super::shell::{
     At, EXISTS, IS_DIRECTORY, MISSING, NOT_DIRECTORY, Shell, Side, fault, qualified,
@@ -41,10 +43,22 @@ pub(super) fn ensure_parent(place: &Place, directory: &Place) -> Result<()> {
 }
 
 pub(super) fn touchz(shell: &mut Shell<'_>) -> Result<()> {
-    let items = shell.items(Side::Default);
+    touch_files(shell, false)
+}
+
+pub(super) fn touch(shell: &mut Shell<'_>) -> Result<()> {
+    touch_files(shell, true)
+}
+
+fn touch_files(shell: &mut Shell<'_>, takes_any: bool) -> Result<()> {
+    let (items, now) = (shell.items(Side::Default), SystemTime::now());
     shell.each(items, |_, (place, status)| match status {
+        Some(_) if takes_any => {
+            place.store().set(&place.path(), Attribute::Times(now, now)).at(&place)
+        }
         Some(status) if status.is_directory() => Err(fault(&place, IS_DIRECTORY)),
         Some(status) if status.length > 0 => Err(fault(&place, "Not a zero-length file")),
+        None if glob::is_pattern(&place.to_string()) => Err(fault(&place, MISSING)),
         _ => {
             ensure_parent(&place, &place.parent())?;
             place

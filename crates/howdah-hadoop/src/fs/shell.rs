@@ -10,6 +10,7 @@ use howdah_io::store::{Place, Status};
 use howdah_runtime::terminal;
 
 use super::commands::Command;
+use super::task;
 
 pub(super) const MISSING: &str = "No such file or directory";
 pub(super) const EXISTS: &str = "File exists";
@@ -129,6 +130,10 @@ impl<'a> Shell<'a> {
             "{}: DEPRECATED: Please use '{replacement}' instead.",
             self.name
         ));
+        self.with_flag(flag)
+    }
+
+    pub(super) fn with_flag(&mut self, flag: &'static str) -> &mut Self {
         self.flags.push((flag, ""));
         self
     }
@@ -153,8 +158,11 @@ impl<'a> Shell<'a> {
     pub(super) fn spell_out(&self, name: &str, side: Side) -> Result<Item> {
         let place = match side {
             Side::Default => paths::resolve(self.config, name)?,
-            Side::Local => paths::resolve_local(self.config, name)?,
+            Side::Local => {
+                paths::resolve_escaped(name, |name| paths::resolve_local(self.config, name))?
+            }
         };
+        let place = task::redirect(&place)?.unwrap_or(place);
         place.status().at(&place).map(|status| (place, status))
     }
 

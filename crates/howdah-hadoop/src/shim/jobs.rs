@@ -1,9 +1,9 @@
-//! `job -list`, `-status` and `-kill`, and the same for YARN's applications.
+//! `job -list`, `-status`, `-counter` and `-kill`.
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use howdah_config::job;
 use howdah_runtime::job_list::{self, JobRecord, State};
 use howdah_runtime::terminal::output;
@@ -21,10 +21,18 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
             list(&jobs);
             return Ok(ExitCode::SUCCESS);
         }
-        [command @ ("-status" | "-kill"), id] => (command, id.replacen("application_", "job_", 1)),
-        _ => bail!("Usage: job -list [all] | -status ID | -kill ID"),
+        [command @ ("-status" | "-kill"), id] => (command, id),
+        ["-counter", id, group, name] => {
+            let value =
+                job_list::find(&directory, id)?.and_then(|job| job.counters.get(group, name));
+            output(
+                value.with_context(|| format!("{id} has ended with no counter {group}, {name}"))?,
+            );
+            return Ok(ExitCode::SUCCESS);
+        }
+        _ => bail!("Usage: job -list [all] | -status ID | -counter ID GROUP NAME | -kill ID"),
     };
-    let refusal = match job_list::find(&directory, &id)? {
+    let refusal = match job_list::find(&directory, id)? {
         None => format!("Could not find job {id}"),
         Some(job) if command == "-status" => {
             describe(&job);
@@ -50,13 +58,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
 
 /// The first seven of Hadoop's columns. The others are about containers.
 fn list(jobs: &[JobRecord]) {
-    let row = |cells: [&str; 7]| {
-        let cells = cells.iter().zip([23, 20, 10, 14, 12, 12, 10]);
-        let cells: Vec<_> = cells
-            .map(|(cell, width)| format!("{:>width$}", cell.replace(['\t', '\n'], " ")))
-            .collect();
-        output(cells.join("\t"));
-    };
+    let row = |cells: [&str; 7]| print_row(cells, [23, 20, 10, 14, 12, 12, 10]);
     output(format_args!("Total jobs:{}", jobs.len()));
     row(["JobId", "JobName", "State", "StartTime", "UserName", "Queue", "Priority"]);
     for job in jobs {
@@ -71,6 +73,12 @@ fn list(jobs: &[JobRecord]) {
             "DEFAULT",
         ]);
     }
+}
+
+pub(super) fn print_row<const N: usize>(cells: [&str; N], widths: [usize; N]) {
+    let pad =
+        |(cell, width): (&&str, usize)| format!("{:>width$}", cell.replace(['\t', '\n'], " "));
+    output(cells.iter().zip(widths).map(pad).collect::<Vec<_>>().join("\t"));
 }
 
 fn describe(job: &JobRecord) {

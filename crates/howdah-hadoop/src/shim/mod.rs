@@ -1,5 +1,6 @@
 //! `hadoop`, `hdfs`, `mapred` and `yarn`: what their command lines ask for, and their installation.
 
+pub mod applications;
 mod examples;
 mod install;
 pub mod jobs;
@@ -7,10 +8,12 @@ pub mod jobs;
 use std::ffi::OsString;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 pub use examples::example_arguments;
 pub use install::install;
+
+use crate::command_line::{Caller, CommandLine};
 
 /// The Hadoop whose answers we give. Clients choose their dialect by it.
 pub const HADOOP_VERSION: &str = "3.5.0";
@@ -20,8 +23,8 @@ pub const BAD_USAGE: u8 = 255;
 
 /// Each program, and the commands that it has.
 const PROGRAMS: [(&str, &[&str]); 4] = [
-    ("hadoop", &["fs", "dfs", "jar", "streaming", "job", "version"]),
-    ("hdfs", &["dfs", "version"]),
+    ("hadoop", &["fs", "dfs", "jar", "streaming", "job", "classpath", "version"]),
+    ("hdfs", &["dfs", "getconf", "version"]),
     ("mapred", &["streaming", "job", "version"]),
     ("yarn", &["jar", "application", "app", "version"]),
 ];
@@ -38,6 +41,8 @@ pub enum Request<'a> {
     Fs(&'a [OsString]),
     /// To list, describe or kill jobs.
     Job(&'a [OsString]),
+    /// The same, as YARN's applications.
+    Application(&'a [OsString]),
     /// To print this text.
     Print(String),
 }
@@ -62,7 +67,19 @@ impl<'a> Request<'a> {
             }
             ("fs" | "dfs", _) => Self::Fs(rest),
             ("streaming", _) => Self::Streaming(rest),
-            ("job" | "application" | "app", _) => Self::Job(rest),
+            ("job", _) => Self::Job(rest),
+            ("application" | "app", _) => Self::Application(rest),
+            // Scripts pass it on to `java`, and there are no classes.
+            ("classpath", _) => Self::Print(String::new()),
+            ("getconf", [option, name]) if option == "-confKey" => {
+                let config = CommandLine::parse(&[])?.properties(Caller::Shim)?;
+                let value = config.get(&name.to_string_lossy())?;
+                Self::Print(
+                    value
+                        .with_context(|| format!("Configuration {} is missing.", name.display()))?,
+                )
+            }
+            ("getconf", _) => bail!("Usage: hdfs getconf -confKey NAME"),
             ("version", _) => Self::Print(format!(
                 "Hadoop {HADOOP_VERSION}\nStood in for by Howdah {}",
                 env!("CARGO_PKG_VERSION")

@@ -93,6 +93,13 @@ pub(crate) struct Aggregate {
     double: f64,
     text: Vec<u8>,
     counts: HashMap<Vec<u8>, i64>,
+    most_unique: usize,
+}
+
+impl Aggregate {
+    pub(crate) fn new(most_unique: usize) -> Self {
+        Self { most_unique, ..Self::default() }
+    }
 }
 
 impl Reduce for Aggregate {
@@ -122,6 +129,7 @@ impl Reduce for Aggregate {
                     text.clone_into(&mut self.text);
                 }
             }
+            Aggregator::UniqueCount if self.counts.len() >= self.most_unique => {}
             Aggregator::UniqueCount | Aggregator::Histogram => match self.counts.get_mut(text) {
                 Some(count) => *count = count.wrapping_add(number),
                 None => drop(self.counts.insert(text.to_vec(), number)),

@@ -4,11 +4,15 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use anyhow::{Context, Result};
-use fancy_regex::Regex;
+use fancy_regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
 /// Stands for a byte that is not UTF-8. Like Java's U+FFFD it is no letter, but it moves no offset.
 const INVALID: char = '\x1a';
+
+/// What `\h` and `\v` match.
+const BLANKS: &str = r"\t\p{Zs}\x{180e}";
+const LINE_ENDS: &str = r"\n-\r\x{85}\x{2028}\x{2029}";
 
 const POSIX_CLASSES: [&str; 13] = [
     "Lower", "Upper", "ASCII", "Alpha", "Digit", "Alnum", "Punct", "Graph", "Print", "Blank",
@@ -22,7 +26,7 @@ pub(crate) fn translate(pattern: &str) -> String {
     let mut rest = pattern.trim_start_matches("(?U)");
     let mut out = String::new();
     while let Some((before, after)) = rest.split_once('\\') {
-        out += before;
+        out += &without_set_operators(before);
         let mut characters = after.chars();
         let Some(escaped) = characters.next() else { return out + "\\" };
         rest = characters.as_str();
@@ -38,6 +42,18 @@ pub(crate) fn translate(pattern: &str) -> String {
                 rest = after;
                 class(&name.to_ascii_lowercase())
             }
+            ('h' | 'H' | 'v' | 'V', _) => {
+                let members = if matches!(escaped, 'h' | 'H') { BLANKS } else { LINE_ENDS };
+                format!("[{}{members}]", if escaped.is_ascii_uppercase() { "^" } else { "" })
+            }
+            ('0', _) => {
+                let most = if rest.starts_with(['0', '1', '2', '3']) { 3 } else { 2 };
+                let is_octal = |digit: &u8| (b'0'..b'8').contains(digit);
+                let digits;
+                (digits, rest) =
+                    rest.split_at(rest.bytes().take(most).take_while(is_octal).count());
+                format!("\\x{:02x}", u8::from_str_radix(digits, 8).unwrap_or(0))
+            }
             ('Q', _) => {
                 let quoted;
                 (quoted, rest) = rest.split_once("\\E").unwrap_or((rest, ""));
@@ -47,7 +63,12 @@ pub(crate) fn translate(pattern: &str) -> String {
             (other, _) => regex_lite::escape(&other.to_string()),
         };
     }
-    out + rest
+    out + &without_set_operators(rest)
+}
+
+/// In a class, `--` and `~~` are operators to Rust. Anywhere, they may be escaped.
+fn without_set_operators(text: &str) -> String {
+    text.replace("--", r"-\-").replace("~~", r"~\~")
 }
 
 /// A plan holds it as its text.
@@ -62,7 +83,10 @@ impl TryFrom<String> for JavaRegex {
     type Error = anyhow::Error;
 
     fn try_from(pattern: String) -> Result<Self> {
-        let regex = Regex::new(&translate(&pattern))
+        let regex = RegexBuilder::new(&translate(&pattern))
+            // Each place that is tried counts, so any limit would be one on the length of a line.
+            .backtrack_limit(usize::MAX)
+            .build()
             .with_context(|| format!("the regular expression `{pattern}`"))?;
         Ok(Self { pattern, regex })
     }
@@ -139,6 +163,9 @@ mod tests {
             (r"[^\S]", "a\u{a0} ", 0, &[" "]),
             (r"\<\Q[a]\E\>", "<[a]>", 0, &["<[a]>"]),
             (r"(?<=x)(.)\1", "aaxbb", 1, &["b"]),
+            (r"\H\h\H", "ab\tcd e", 0, &["b\tc", "d e"]),
+            (r"[+--]+\011x", "a+,-\tx", 0, &["+,-\tx"]),
+            (r"(?<=x)y", &("a ".repeat(600_000) + "xy"), 0, &["y"]),
             (r"a*", "aaé", 0, &["aa", "", ""]),
             (r"(a)|b", "ba", 1, &["a"]),
         ] {

@@ -8,6 +8,7 @@ mod prefold;
 mod sum;
 
 use anyhow::{Context, Result};
+use howdah_io::text::excerpt;
 use howdah_io::writable::{Kind, Kinds};
 use howdah_shuffle::Cuts;
 use serde::{Deserialize, Serialize};
@@ -54,7 +55,8 @@ pub(crate) enum StockReducer {
     Identity,
     /// `LongSumReducer` or `IntSumReducer`, by the kind of the sums.
     Sum(Kind),
-    Aggregate,
+    /// With the number of different values at which `UniqValueCount` stops counting.
+    Aggregate(usize),
     Fields(Box<FieldSelection>),
 }
 
@@ -62,7 +64,7 @@ impl StockReducer {
     /// The kinds of what it makes of the `shuffled` ones.
     pub(crate) fn kinds(&self, shuffled: Kinds) -> Kinds {
         match self {
-            Self::Identity | Self::Aggregate => shuffled,
+            Self::Identity | Self::Aggregate(_) => shuffled,
             Self::Sum(sums) => Kinds(shuffled.0, *sums),
             Self::Fields(selection) => selection.reduced_kinds(),
         }
@@ -72,13 +74,8 @@ impl StockReducer {
 /// A whole number as Java reads one.
 #[inline]
 fn parse_long(text: &[u8]) -> Result<i64> {
-    str::from_utf8(text)
-        .ok()
-        .and_then(|text| text.parse().ok())
-        .with_context(|| format!("`{}` is not a whole number of 64 bits", excerpt(text)))
-}
-
-/// The start of `bytes`, for a message.
-fn excerpt(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(&bytes[..bytes.len().min(200)]).into_owned()
+    str::from_utf8(text).ok().and_then(|text| text.parse().ok()).with_context(|| match text {
+        [] => "a value is empty, as it is in a line without a tab".to_owned(),
+        _ => format!("`{}` is not a whole number of 64 bits", excerpt(text)),
+    })
 }

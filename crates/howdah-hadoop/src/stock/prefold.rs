@@ -60,8 +60,8 @@ impl<'a, 'unit> Prefold<'a, 'unit> {
     #[inline(always)]
     pub(crate) fn push(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         let is_full = if self.folding == Folding::Sums {
-            self.batch
-                .push(key, Partial(Aggregator::LongSum, addend(self.spiller.kinds, key, value)?))
+            addend(self.spiller.kinds, key, value)?
+                .is_some_and(|number| self.batch.push(key, Partial(Aggregator::LongSum, number)))
         } else {
             let (aggregator, _) = Aggregator::of(key)?;
             match (aggregator, aggregator.parse(key, value)?) {

@@ -10,16 +10,20 @@ use super::{Emit, Reduce, excerpt, parse_long};
 pub(crate) struct Sum {
     pub(crate) shuffled: Kinds,
     pub(crate) is_int: bool,
-    pub(crate) sum: i64,
+    /// Absent until the group has had a number.
+    pub(crate) sum: Option<i64>,
 }
 
-/// The number in `value`, which is one or is text.
+/// The number in `value`, which is one or is text. A blank line has none.
 #[inline]
-pub(super) fn addend(Kinds(keys, values): Kinds, key: &[u8], value: &[u8]) -> Result<i64> {
+pub(super) fn addend(Kinds(keys, values): Kinds, key: &[u8], value: &[u8]) -> Result<Option<i64>> {
     if values != Kind::Text {
-        return Ok(to_long(value));
+        return Ok(Some(to_long(value)));
     }
-    parse_long(value).with_context(|| {
+    if value.trim_ascii().is_empty() && keys == Kind::Text && key.trim_ascii().is_empty() {
+        return Ok(None);
+    }
+    parse_long(value.trim_ascii()).map(Some).with_context(|| {
         format!("cannot sum the values of the key `{}`", excerpt(keys.text(key, &mut Vec::new())))
     })
 }
@@ -29,13 +33,15 @@ impl Reduce for Sum {
 
     #[inline]
     fn add(&mut self, key: &[u8], value: &[u8], _: &mut impl Emit) -> Result<()> {
-        self.sum = self.sum.wrapping_add(addend(self.shuffled, key, value)?);
+        if let Some(number) = addend(self.shuffled, key, value)? {
+            self.sum = Some(self.sum.unwrap_or(0).wrapping_add(number));
+        }
         Ok(())
     }
 
     #[inline]
     fn end_group(&mut self, key: &[u8], emit: &mut impl Emit) -> Result<()> {
-        let sum = std::mem::take(&mut self.sum);
+        let Some(sum) = self.sum.take() else { return Ok(()) };
         emit(key, &from_long(if self.is_int { (sum as i32).into() } else { sum }))
     }
 }

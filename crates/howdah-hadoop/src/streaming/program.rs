@@ -107,13 +107,17 @@ impl Program for Streaming {
         let counts = match &self.reducer {
             Step::Command(reducer) => self.run_reducer(reducer, unit, input, part),
             Step::Stock(StockReducer::Identity) => self.run_stock(input, part, || Identity),
-            Step::Stock(StockReducer::Aggregate) => self.run_stock(input, part, Aggregate::default),
+            Step::Stock(StockReducer::Aggregate(most)) => {
+                self.run_stock(input, part, || Aggregate::new(*most))
+            }
             Step::Stock(StockReducer::Fields(fields)) => {
                 self.run_stock(input, part, || fields.selector(shuffled))
             }
-            Step::Stock(StockReducer::Sum(sums)) => {
-                self.run_stock(input, part, || Sum { shuffled, is_int: *sums == Kind::Int, sum: 0 })
-            }
+            Step::Stock(StockReducer::Sum(sums)) => self.run_stock(input, part, || Sum {
+                shuffled,
+                is_int: *sums == Kind::Int,
+                sum: None,
+            }),
         }?;
         unit.count(Builtin::ReduceInputGroups, counts.groups);
         unit.count(Builtin::ReduceOutputRecords, counts.emitted);

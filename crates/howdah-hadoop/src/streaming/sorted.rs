@@ -89,10 +89,14 @@ impl Reduced {
                     _ => reducer.end_group(&self.last_key, &mut emit)?,
                 }
                 groups += 1;
-                self.last_key.clear();
-                self.last_key.extend_from_slice(key);
             }
             reducer.add(key, value, &mut emit)?;
+            if has_sort_keys {
+                std::mem::swap(&mut self.last_key, &mut self.decoded);
+            } else if !repeats_key {
+                self.last_key.clear();
+                self.last_key.extend_from_slice(record.key);
+            }
         }
         if groups > 0 {
             reducer.end_group(&self.last_key, &mut emit)?;

@@ -243,6 +243,9 @@ pub(crate) fn ensure_text(head: &[u8]) -> Result<()> {
         }
         [0x28, 0xb5, 0x2f, 0xfd, ..] => rename("zstd", "zst"),
         [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => rename("xz", "xz"),
+        [0x04, 0x22, 0x4d, 0x18, ..]
+        | [0xff, 6, 0, 0, b's', b'N', ..]
+        | [0x5d, 0, 0, _, _, 0xff, 0xff, ..] => other("compressed data", "decompress it first"),
         [b'P', b'K', 3, 4, ..] => other("a zip archive", "unpack it first"),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
             other("UTF-16", "convert it with `iconv -f UTF-16 -t UTF-8`")

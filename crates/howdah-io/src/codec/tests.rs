@@ -89,8 +89,10 @@ fn a_cut_or_trailing_garbage_is_an_error() {
     let raw = sample(&mut fastrand::Rng::with_seed(3), 600);
     let written = WRITTEN.map(|(codec, ..)| (codec, encode(codec, &raw, 1, 99)));
     for (codec, stored) in written.into_iter().chain([(Codec::Xz, xz(&raw))]) {
-        // Hadoop's framing allows a stream without blocks.
-        for length in usize::from(matches!(codec, Codec::Snappy | Codec::Lz4))..stored.len() {
+        // To Hadoop, a file of no bytes is empty in these.
+        for length in
+            usize::from(matches!(codec, Codec::Snappy | Codec::Lz4 | Codec::Bzip2))..stored.len()
+        {
             assert!(
                 decode(codec, &stored[..length], 1 + length % 2).is_err(),
                 "{codec:?} cut at {length}"

@@ -10,11 +10,17 @@ use super::members::Members;
 
 const LEVEL: i32 = 3;
 
+/// A window of 1 GiB, as from `zstd --long=30`.
+const MAX_WINDOW_LOG: u32 = 30;
+
 /// What a thread takes at a time. The library's own choice needs four times the memory.
 const JOB_BYTES: u32 = 2 << 20;
 
 pub(super) fn decode(stored: impl Read) -> io::Result<impl Read> {
-    let begin = |stored| Ok(zstd::Decoder::with_buffer(stored)?.single_frame());
+    let begin = |stored| {
+        let mut decoder = zstd::Decoder::with_buffer(stored)?.single_frame();
+        decoder.window_log_max(MAX_WINDOW_LOG).map(|()| decoder)
+    };
     Members::new(stored, begin, zstd::Decoder::finish)
 }
 

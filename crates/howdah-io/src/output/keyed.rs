@@ -105,5 +105,5 @@ fn ensure_inside(key: &Path) -> Result<()> {
 }
 
 fn excerpt(key: &Path) -> String {
-    key.to_string_lossy().chars().take(200).collect()
+    crate::text::excerpt(key.as_os_str().as_bytes())
 }

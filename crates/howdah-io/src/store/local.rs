@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use rustix::fs::{Access, XattrFlags};
 use tempfile::TempPath;
 
-use super::{Attribute, EntryKind, Existing, NewFile, Status, Store, accounts};
+use super::{Attribute, DRAFT_PREFIX, EntryKind, Existing, NewFile, Status, Store, accounts};
 use crate::Location;
 use crate::output::rename_new;
 
@@ -104,9 +104,7 @@ impl Store for LocalStore {
         for entry in fs::read_dir(self.target(path)?)? {
             let entry = entry?;
             let name = entry.file_name();
-            // Hadoop keeps checksums beside local files, and hides them.
-            let bytes = name.as_encoded_bytes();
-            if self.root.is_none() && bytes.starts_with(b".") && bytes.ends_with(b".crc") {
+            if self.root.is_none() && is_checksum(&entry.path()) {
                 continue;
             }
             match entry.metadata() {
@@ -148,9 +146,12 @@ impl Store for LocalStore {
     }
 
     fn create(&self, path: &Path, existing: Existing) -> io::Result<Box<dyn NewFile>> {
-        let real = self.target(path)?;
+        let mut real = self.target(path)?;
+        if existing == Existing::Replace && real.is_symlink() && real.is_file() {
+            real = fs::canonicalize(real)?;
+        }
         let old = fs::symlink_metadata(&real).ok();
-        // A rename would put a file in the place of a link or of /dev/stdout.
+        // A rename would put a file in the place of a device or a pipe.
         let is_special = old.as_ref().is_some_and(|old| !old.is_file());
         let (file, draft) = match existing {
             Existing::Refuse if old.is_some() => return Err(rustix::io::Errno::EXIST.into()),
@@ -160,7 +161,7 @@ impl Store for LocalStore {
                 let create = |draft: &Path| File::create_new(draft);
                 let directory = real.parent().unwrap_or(&real);
                 let (file, draft) = tempfile::Builder::new()
-                    .prefix(".howdah-copy-")
+                    .prefix(DRAFT_PREFIX)
                     .make_in(directory, create)?
                     .into_parts();
                 // A private file stays private.
@@ -206,6 +207,7 @@ impl Store for LocalStore {
             Attribute::Group(name) => {
                 std::os::unix::fs::chown(real, None, Some(accounts::group_id(name)?))
             }
+            Attribute::Replication(_) => Ok(()),
             Attribute::Times(modified, accessed) => File::open(real)?
                 .set_times(FileTimes::new().set_modified(modified).set_accessed(accessed)),
         }
@@ -217,6 +219,13 @@ impl Store for LocalStore {
             None => Location::new(path),
         }
     }
+}
+
+/// Hadoop keeps the checksums of a local file `x` in `.x.crc`, and hides that.
+fn is_checksum(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str());
+    let checked = name.and_then(|name| name.strip_prefix('.')?.strip_suffix(".crc"));
+    checked.is_some_and(|name| path.with_file_name(name).is_file())
 }
 
 struct LocalFile {

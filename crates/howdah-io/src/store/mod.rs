@@ -14,6 +14,9 @@ pub use place::Place;
 
 use crate::Location;
 
+/// How the name of a file or an output starts until it is whole. No [listing](Place::list) has it.
+pub const DRAFT_PREFIX: &str = ".howdah-draft-";
+
 /// A file system. Its errors do not name their path, which the caller knows as the user spelt it.
 pub trait Store: Send + Sync {
     /// Its URI without a path, such as `file://`.
@@ -116,6 +119,8 @@ pub enum Attribute<'a> {
     Owner(&'a str),
     /// The group, by name.
     Group(&'a str),
+    /// How many copies of it to keep, on a store that keeps several.
+    Replication(u32),
     /// When it was last written, and last read.
     Times(SystemTime, SystemTime),
 }

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use super::{LocalStore, Status, Store};
+use super::{DRAFT_PREFIX, LocalStore, Status, Store};
 use crate::Location;
 
 /// A path on a store. It is shown as it was given: relative, absolute, or as a URI.
@@ -84,7 +84,8 @@ impl Place {
 
     /// The entries of this directory, sorted by name.
     pub fn list(&self) -> io::Result<Vec<(Self, Status)>> {
-        let entries = self.store.list(&self.path())?;
+        let mut entries = self.store.list(&self.path())?;
+        entries.retain(|(name, _)| !name.as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes()));
         Ok(entries.into_iter().map(|(name, status)| (self.child(name), status)).collect())
     }
 

@@ -14,3 +14,10 @@ pub use buffer::{BlockBuffer, MAX_RECORD_BYTES};
 pub use pairs::{PairSplitter, end_line};
 pub use reader::TextReader;
 pub use record::{Record, Words};
+
+/// The start of `bytes`, for a message.
+pub fn excerpt(bytes: &[u8]) -> String {
+    const EXCERPT_BYTES: usize = 200;
+    let more = if bytes.len() > EXCERPT_BYTES { "…" } else { "" };
+    format!("{}{more}", String::from_utf8_lossy(&bytes[..bytes.len().min(EXCERPT_BYTES)]))
+}

@@ -6,9 +6,10 @@
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use fs_err::File;
 use howdah_io::output::rename_new;
+use howdah_io::store::DRAFT_PREFIX;
 use howdah_io::{Location, codec};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
@@ -70,7 +71,12 @@ fn ensure_only_results(output: &Location, folders: &[String], is_keyed: bool) ->
         let name = entry.file_name();
         let name = name.to_string_lossy();
         if folders.iter().any(|folder| *folder == name) || is_keyed && entry.file_type()?.is_dir() {
-            ensure_only_results(&output.child(entry.file_name()), &[], is_keyed)?;
+            let inner = output.child(entry.file_name());
+            ensure!(
+                !inner.join(SUCCESS_MARKER).is_file(),
+                "will not overwrite {output}: {inner} is another job's output; choose another"
+            );
+            ensure_only_results(&inner, &[], is_keyed)?;
             continue;
         }
         ensure!(
@@ -103,8 +109,16 @@ impl<'a> Staging<'a> {
     pub(super) fn create(destination: &'a Destination) -> Result<Self> {
         let output = &destination.directory;
         let ancestor = output.ancestors().skip(1).find(|ancestor| ancestor.exists());
-        let root = PrivateDir::create_in(ancestor.unwrap_or(output), ".howdah-output-")
-            .with_context(|| format!("cannot create output directory {output}"))?;
+        let root =
+            PrivateDir::create_in(ancestor.unwrap_or(output), DRAFT_PREFIX).map_err(|error| {
+                let reason = match ancestor.filter(|ancestor| !ancestor.is_dir()) {
+                    Some(_) => anyhow!("a file stands in the place of a directory above it"),
+                    None => error,
+                };
+                PathRefusal::from(
+                    reason.context(format!("cannot create output directory {output}")),
+                )
+            })?;
         Ok(Self { destination, root })
     }
 
@@ -141,8 +155,15 @@ impl<'a> Staging<'a> {
             replace(&result, output, &self.root.0.child("replaced"))
                 .with_context(|| format!("cannot replace output directory {output}"))?;
         } else {
-            rename_new(&result, output)
-                .with_context(|| format!("cannot create output directory {output}"))?;
+            match rename_new(&result, output) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => bail!(
+                    "output directory {output} has appeared while the job ran; another job has \
+                     written it, or a script that should write to $mapreduce_task_output_dir"
+                ),
+                result => {
+                    result.with_context(|| format!("cannot create output directory {output}"))?
+                }
+            }
         }
         // The output is whole and visible. To fail now, say on an unreadable parent, would deny it.
         let _ = self.sync(parent);

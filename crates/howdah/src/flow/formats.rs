@@ -179,7 +179,7 @@ fn convert<T: Writable>(kind: Kind, field: &[u8]) -> Result<T> {
         (kind, field)
     };
     T::from_field(kind, field).ok_or_else(|| {
-        let shown = crate::stage::failure::excerpt(kind.text(field, &mut Vec::new()));
+        let shown = howdah_io::text::excerpt(kind.text(field, &mut Vec::new()));
         anyhow!("the {kind} `{shown}` is no {}", short_name::<T>())
     })
 }

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::stage::failure::excerpt;
+use howdah_io::text::excerpt;
 
 /// Gives bytes the `parse` that a `str` has.
 pub trait Parse {

@@ -14,7 +14,7 @@ use super::{Session, StageCode, TypedCode, survey};
 use crate::Table;
 use crate::cache::dataset;
 use crate::flow::{Draft, DraftSink, Origin, Reading, Target};
-use crate::stage::failure::excerpt;
+use howdah_io::text::excerpt;
 
 /// A small input is cut into about this many splits, so that it keeps many cores busy too.
 const WANTED_SPLITS: u64 = 16;

@@ -6,8 +6,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Mutex, Once, PoisonError};
 
 use anyhow::{Error, Result, anyhow};
-use bstr::ByteSlice;
 use howdah_io::listing::InputFile;
+use howdah_io::text::excerpt;
 use howdah_io::text::{Delimiter, TextReader};
 use howdah_runtime::terminal;
 
@@ -16,8 +16,6 @@ pub(crate) const NO_RECORD: u64 = u64::MAX;
 
 /// A file is read again up to here, to give the line and the text of a record.
 const MAX_LOOKUP_OFFSET: u64 = 1 << 30;
-
-const EXCERPT_BYTES: usize = 200;
 
 thread_local! {
     /// Where the record that this thread is mapping starts in its file.
@@ -112,10 +110,4 @@ fn look_up(file: &InputFile, delimiter: &Delimiter, offset: u64) -> Option<(usiz
             }
         }
     }
-}
-
-/// The start of `bytes`, for a message.
-pub(crate) fn excerpt(bytes: &[u8]) -> String {
-    let more = if bytes.len() > EXCERPT_BYTES { "…" } else { "" };
-    format!("{}{more}", bytes[..bytes.len().min(EXCERPT_BYTES)].to_str_lossy())
 }

@@ -58,9 +58,10 @@ const READERS: Classes<InputClass> = Classes(&[
     ("KeyValueLineRecordReader", InputClass::KeyValue),
 ]);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum OutputClass {
     Text,
+    LazyText,
     Sequence,
     Null,
     ByKey { keeps_key: bool },
@@ -73,7 +74,7 @@ const OUTPUT_CLASSES: Classes<OutputClass> = Classes(&[
     ("MultipleValueOutputFormat", OutputClass::ByKey { keeps_key: false }),
     ("MultipleTextOutputFormatByKey", OutputClass::ByKey { keeps_key: true }),
     // Only a subclass would choose other files.
-    ("MultipleTextOutputFormat", OutputClass::Text),
+    ("MultipleTextOutputFormat", OutputClass::LazyText),
 ]);
 
 /// The class that reads the input. It sets the properties that `-inputreader` stands for.
@@ -201,7 +202,9 @@ pub(super) fn output(
     kinds: Kinds,
 ) -> Result<OutputFormat> {
     Ok(match class {
-        OutputClass::Text => OutputFormat::Text(output::lines(config, kinds)?),
+        OutputClass::Text | OutputClass::LazyText => {
+            OutputFormat::Text(output::lines(config, kinds)?)
+        }
         OutputClass::ByKey { keeps_key } => {
             OutputFormat::ByKey(output::lines(config, kinds)?, keeps_key)
         }

@@ -9,8 +9,7 @@ mod shipping;
 mod steps;
 
 use anyhow::Result;
-use howdah_config::{Configuration, job, output};
-use howdah_io::Location;
+use howdah_config::{Configuration, job, output, paths};
 use howdah_io::output::OutputFormat;
 use howdah_runtime::{
     Combining, Folder, Parts, Plan, Resources, Setup, Shuffle, Sink, Source, Stage,
@@ -54,7 +53,9 @@ impl Submission {
         let directory = &destination.directory;
         let input = formats::input(line, &mut config, input_class, directory)?;
         config.set("mapreduce.output.fileoutputformat.outputdir", directory.uri().display());
-        config.set_default("mapreduce.job.working.dir", Location::new(".")?.uri().display());
+        let here = paths::resolve(&config, ".").and_then(|place| place.locate());
+        here.iter()
+            .for_each(|here| config.set_default("mapreduce.job.working.dir", here.uri().display()));
         steps.describe(&mut config);
 
         let (shuffled, written) = steps.kinds(&input)?;
@@ -65,7 +66,7 @@ impl Submission {
         let parts = Parts {
             folder: Folder::default(),
             first_number: 0,
-            is_lazy: line.has(Opt::LazyOutput),
+            is_lazy: line.has(Opt::LazyOutput) || output_class == formats::OutputClass::LazyText,
             format,
         };
         let stages = stages(&program, Source::Files(input), partitions, Sink::Parts(parts));

@@ -41,7 +41,7 @@ const REDUCERS: Classes<Make<StockReducer>> = Classes(&[
     ("IdentityReducer", |_, _| Ok(StockReducer::Identity)),
     ("LongSumReducer", |_, _| Ok(StockReducer::Sum(Kind::Long))),
     ("IntSumReducer", |_, _| Ok(StockReducer::Sum(Kind::Int))),
-    ("ValueAggregatorReducer", |_, _| Ok(StockReducer::Aggregate)),
+    ("ValueAggregatorReducer", |config, _| aggregate(config)),
     ("FieldSelectionMapReduce", |config, _| selection(config, "reduce").map(StockReducer::Fields)),
     ("FieldSelectionReducer", |config, _| selection(config, "reduce").map(StockReducer::Fields)),
 ]);
@@ -116,7 +116,7 @@ impl Steps {
         {
             // It brings its own combiner, in the place of any other.
             steps.combiner = Some(Step::Stock(Folding::Aggregates));
-            steps.reducer = Step::Stock(StockReducer::Aggregate);
+            steps.reducer = Step::Stock(aggregate(config)?);
         } else if shuffles {
             steps.combiner =
                 chooser.choose(Role::Combiner, &COMBINERS)?.and_then(|step| match step {
@@ -160,7 +160,7 @@ impl Steps {
                 "a sum needs values that are whole numbers or text, but the mapper gives {mapped}"
             );
         }
-        if matches!(self.reducer, Step::Stock(StockReducer::Aggregate))
+        if matches!(self.reducer, Step::Stock(StockReducer::Aggregate(_)))
             || is_folded_by(Folding::Aggregates)
         {
             ensure!(
@@ -215,6 +215,12 @@ impl Steps {
 
 fn command<S>(step: &Step<S>) -> Option<&Piped> {
     if let Step::Command(command) = step { Some(command) } else { None }
+}
+
+fn aggregate(config: &Configuration) -> Result<StockReducer> {
+    let limit = config.count("aggregate.max.num.unique.values")?.filter(|&limit| limit > 0);
+    // Hadoop takes one value more.
+    Ok(StockReducer::Aggregate(limit.map_or(usize::MAX, |limit| limit + 1)))
 }
 
 fn regex_mapper(config: &Configuration, _: InputClass) -> Result<StockMapper> {

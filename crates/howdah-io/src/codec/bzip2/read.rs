@@ -60,7 +60,8 @@ impl<'a> Bzip2Blocks<'a> {
             checksum: None,
             own,
         };
-        if blocks.own.start == 0 {
+        // To Hadoop, a file of no bytes is empty.
+        if blocks.own.start == 0 && !blocks.window.peek(1)?.is_empty() {
             blocks.begin_stream(0)?;
         }
         Ok(blocks)
