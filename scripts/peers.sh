@@ -54,3 +54,12 @@ fetch_codec_tools() {
   provide codecs from_conda isa-l lbzip2 libdeflate lz4-c pigz snzip xz zstd &&
     provide rapidgzip from_pypi rapidgzip==0.16.2
 }
+
+# Hadoop's servers, Spark, and SeaweedFS for S3. Botocore asks S3 what object_store cannot.
+fetch_cluster() {
+  fetch_hadoop &&
+    provide hadoop-servers from_maven org.apache.hadoop:hadoop-client-minicluster:3.5.0 \
+      org.slf4j:slf4j-simple:1.7.36 ch.qos.reload4j:reload4j:1.2.22 org.bouncycastle:bc{prov,pkix,util}-jdk18on:1.82 &&
+    provide spark from_pypi pyspark==4.3.0 botocore &&
+    provide seaweedfs from_conda seaweedfs=4.18
+}

@@ -13,13 +13,16 @@ const DISTINCT_URLS: f64 = 20e6;
 pub(crate) enum Input {
     /// 1 GB of 100-byte lines with random 10-byte keys.
     RandomKeys,
+    /// 2 GB of the same.
+    MoreRandomKeys,
     /// 1 GB of `URL<TAB>count`. The URLs share long prefixes, and some repeat.
     Urls,
     /// 400 MB of the same.
     FewerUrls,
     /// 100 MB of words with Zipf's frequencies.
     Words,
-    /// 1 GB and 10 MB of the same.
+    /// 2 GB, 1 GB and 10 MB of the same.
+    MostWords,
     ManyWords,
     FewWords,
     /// 1 GB of weather records in NCDC's layout, in order of year.
@@ -41,6 +44,8 @@ pub(crate) fn generate(input: Input, seed: u64, scale: f64, directory: &Path) ->
     let random = &mut Rng::with_seed(seed);
     match input {
         Input::RandomKeys => write(&unfinished, 1e9 * scale, || keyed_line(random))?,
+        Input::MoreRandomKeys => write(&unfinished, 2e9 * scale, || keyed_line(random))?,
+        Input::MostWords => write(&unfinished, 2e9 * scale, || words_line(random))?,
         Input::Urls => write(&unfinished, 1e9 * scale, || url_line(random, scale))?,
         Input::FewerUrls => write(&unfinished, 4e8 * scale, || url_line(random, scale))?,
         Input::FewWords => write(&unfinished, 1e7 * scale, || words_line(random))?,

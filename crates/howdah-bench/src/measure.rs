@@ -17,9 +17,10 @@ const LONG_RUN: Duration = Duration::from_millis(300);
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(1);
 
 /// Copied into the directory in which the contenders run.
-const SCRIPTS: [&str; 6] = [
+const SCRIPTS: [&str; 7] = [
     "scripts/duckdb_jobs.py",
     "scripts/polars_jobs.py",
+    "scripts/spark_jobs.py",
     "scripts/plain_mapper.py",
     "scripts/plain_reducer.py",
     "../../examples/wordcount/mapper.py",

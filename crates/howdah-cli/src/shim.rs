@@ -38,7 +38,7 @@ impl Shim {
             }
         };
         result.unwrap_or_else(|error| {
-            terminal::print(format_args!("{error:#}"));
+            terminal::print_hiding(format_args!("{error:#}"));
             failure
         })
     }

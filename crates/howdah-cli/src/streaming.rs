@@ -46,13 +46,13 @@ fn run_job(arguments: &[OsString], caller: Caller) -> Result<()> {
         terminal::output(command_line::help().trim_end());
         return Ok(());
     }
-    let Submission { plan, setup, warnings, details } = Submission::new(&line, caller)?;
+    let Submission { mut plan, setup, warnings, details } = Submission::new(&line, caller)?;
     warnings.iter().for_each(terminal::warn);
-    details.iter().for_each(terminal::print);
+    details.iter().for_each(terminal::print_hiding);
 
     catch_signals()?;
     let mut tally = Tally::default();
-    let result = Driver::new(setup)?.run(&plan, &mut tally, |_| Ok(()));
+    let result = Driver::new(setup)?.run(&mut plan, &mut tally, |_| Ok(()));
     let output = [plan.destinations[0].directory.clone()];
     match result {
         Ok(()) => terminal::report_success(&plan.id, start.elapsed(), &output, &tally),

@@ -46,7 +46,7 @@ pub fn list(
 /// Adds advice if `pattern` is missing on HDFS, but would be found as a local path.
 fn offer_local_twin(error: anyhow::Error, pattern: &Place) -> anyhow::Error {
     let twin = Place::local(pattern.spelt());
-    if pattern.store().uri() == twin.store().uri()
+    if !pattern.locate().is_ok_and(|location| location.is_in_stand_in())
         || listing::has_match(pattern)
         || !listing::has_match(&twin)
     {
@@ -85,14 +85,15 @@ pub fn list_from_manifests(
     Ok(files)
 }
 
-/// What decides the size of a split, with `block_size` unless that is set.
-pub fn split_sizing(config: &Configuration, block_size: u64) -> Result<SplitSizing> {
+/// What decides the size of a split. None is over `max_size`, unless the user asks for a size.
+pub fn split_sizing(config: &Configuration, max_size: u64) -> Result<SplitSizing> {
     let min_size = config.count("mapreduce.input.fileinputformat.split.minsize")?;
-    let set_block_size = config.number("fs.local.block.size", 1..=i64::MAX)?;
+    let block_size = config.number("fs.local.block.size", 1..=i64::MAX)?.map(i64::cast_unsigned);
     Ok(SplitSizing {
         wanted: config.count("mapreduce.job.maps")?.unwrap_or(1) as u64,
         min_size: min_size.unwrap_or(0) as u64,
-        block_size: set_block_size.map_or(block_size, i64::cast_unsigned),
+        block_size: block_size.unwrap_or(LOCAL_BLOCK_BYTES),
+        max_size: block_size.map_or(max_size, |_| u64::MAX),
     })
 }
 

@@ -1,29 +1,27 @@
-//! The machine and the reducers of a job.
+//! The scratch and the reducers of a job.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use howdah_io::Location;
 use howdah_runtime::job_list::JobCard;
-use howdah_runtime::{Resources, Setup, SideFile};
+use howdah_runtime::{Setup, SideFile};
 
-use crate::{Configuration, output, paths};
+use crate::{Configuration, engine, output, paths};
 
 /// The number of reducers.
 pub const REDUCERS: &str = "mapreduce.job.reduces";
-/// What `--memory` sets.
-pub const MEMORY: &str = "howdah.memory";
-/// What `--jobs` sets.
-pub const JOBS: &str = "howdah.jobs";
 /// What `--work-dir` sets.
 pub const WORK_DIR: &str = "howdah.work-dir";
 /// Whether the job was started as one of Hadoop's commands, and so is on the list of jobs.
 pub const IS_LISTED: &str = "howdah.listed";
 
 /// All of Howdah's own properties.
-const OWN: [&str; 8] = [
-    MEMORY,
-    JOBS,
+const OWN: [&str; 10] = [
+    engine::ENGINE,
+    engine::MASTER,
+    engine::MEMORY,
+    engine::JOBS,
     WORK_DIR,
     IS_LISTED,
     output::OVERWRITE,
@@ -35,29 +33,29 @@ const OWN: [&str; 8] = [
 /// Part files are numbered with five digits.
 pub const MAX_REDUCERS: i64 = 100_000;
 
-/// Less than this is a size whose unit was forgotten.
-const LEAST_MEMORY: u64 = 1 << 20;
-
-/// The memory, cores and scratch that `config` asks for.
-pub fn setup(config: &Configuration, side_files: Vec<SideFile>) -> Result<Setup> {
-    let parse_memory = |text: String| {
-        let bytes = parse_size::Config::new().with_binary().parse_size(text.trim());
-        bytes.ok().filter(|&bytes| bytes >= LEAST_MEMORY).map(|bytes| bytes as usize).with_context(|| {
-            format!("--memory ({MEMORY}) must be a size from 1M up, such as 256M or 4G, not `{text}`")
-        })
-    };
-    let jobs = config.get(JOBS)?.map(|text| {
-        text.trim().parse::<NonZeroUsize>().ok().with_context(|| {
-            format!("--jobs ({JOBS}) must be a whole number from 1 up, not `{text}`")
-        })
-    });
-    let memory = config.get(MEMORY)?.map(parse_memory).transpose()?;
-    let scratch = match config.get(WORK_DIR)? {
-        Some(name) => paths::local_path(&name)?.into(),
-        None => std::env::temp_dir(),
+/// The engine and the scratch that `config` asks for, for jobs that write `output` if that is known.
+pub fn setup(
+    config: &Configuration,
+    side_files: Vec<SideFile>,
+    output: Option<&Location>,
+) -> Result<Setup> {
+    let (engine, temporary) = (engine::choose(config)?, Location::new(std::env::temp_dir())?);
+    let locate = |name: String| paths::resolve_local(config, &name)?.locate().context("--work-dir");
+    let (scratch, shared) = match config.get(WORK_DIR)?.map(locate).transpose()? {
+        Some(given) if given.is_remote() || engine.has_nodes() => (temporary, Some(given)),
+        Some(given) => (given.on_disk(), None),
+        None if !engine.has_nodes() => (temporary, None),
+        // The nodes have to see that place in any case.
+        None if let Some(output) = output => (temporary, Some(output.existing_ancestor()?)),
+        None => (
+            temporary,
+            paths::has_default_store(config)
+                .then(|| paths::resolve(config, ".")?.locate())
+                .transpose()?,
+        ),
     };
     let card = config.flag(IS_LISTED, false)?.then(|| card(config)).transpose()?;
-    Ok(Setup { resources: Resources::new(memory, jobs.transpose()?)?, scratch, side_files, card })
+    Ok(Setup { engine, scratch, shared, side_files, card })
 }
 
 fn card(config: &Configuration) -> Result<JobCard> {

@@ -1,6 +1,7 @@
 //! Hadoop's job properties, and the typed settings that Streaming and typed jobs both read from
 //! them.
 
+pub mod engine;
 pub mod input;
 pub mod job;
 pub mod output;

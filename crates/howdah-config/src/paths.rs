@@ -4,17 +4,19 @@
 //! |---|---|
 //! | `file:///p` | the disk |
 //! | `hdfs:///p` | the configured HDFS, or else a directory that stands in for it |
-//! | `hdfs://host/p` | that directory only if the user has said so of this host |
+//! | `hdfs://host/p` | that HDFS, or that directory if the user has said so of this host |
+//! | `s3a://bucket/p` | S3, as are `s3:` and `s3n:` |
 //! | `/p`, `p` | as `fs.defaultFS` says |
 
 use std::env;
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use anyhow::{Context, Result, bail, ensure};
-use howdah_io::store::{LocalStore, Place, Store};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use howdah_io::secrets;
+use howdah_io::store::{LocalStore, Place, Store, registry};
 use percent_encoding::percent_decode_str;
 
 use crate::{Configuration, job, load_files, site_files};
@@ -37,13 +39,13 @@ pub fn home() -> Result<PathBuf> {
 
 /// The place of `name`, which is on the default file system unless it is a URI.
 pub fn resolve(config: &Configuration, name: &str) -> Result<Place> {
-    match default_hdfs(config) {
-        _ if Uri::parse(name).is_some() || name.is_empty() => resolve_local(config, name),
-        Ok(None) => resolve_local(config, name),
-        Ok(Some(host)) => on_hdfs(config, &host, "", name).with_context(|| {
-            format!("{name} is on the default file system, hdfs://{host} (-fs file:/// makes it a local path)")
-        }),
-        Err(error) => Err(error.context(name.to_owned())),
+    match default_store(config)? {
+        Some((scheme, host)) if Uri::parse(name).is_none() && !name.is_empty() => {
+            on_store(config, Uri { scheme: &scheme, host: &host, path: name }, "").with_context(|| {
+                format!("{name} is on the default file system, {scheme}://{host} (-fs file:/// makes it a local path)")
+            })
+        }
+        _ => resolve_local(config, name),
     }
 }
 
@@ -51,17 +53,22 @@ pub fn resolve(config: &Configuration, name: &str) -> Result<Place> {
 pub fn resolve_local(config: &Configuration, name: &str) -> Result<Place> {
     ensure!(!name.is_empty(), "a path is empty");
     let Some(uri) = Uri::parse(name) else { return Ok(Place::local(name)) };
-    let prefix = name.strip_suffix(uri.path).unwrap_or(name);
-    if !uri.scheme.eq_ignore_ascii_case("hdfs") {
-        return Ok(Place::new(
-            Arc::new(LocalStore::disk()),
-            prefix,
-            Path::new(""),
-            local_path(name)?,
-        ));
-    }
-    let host = if uri.host.is_empty() { configured_hdfs(config)? } else { uri.host.to_owned() };
-    on_hdfs(config, &host, prefix, uri.path).with_context(|| name.to_owned())
+    let (prefix, scheme) =
+        (name.strip_suffix(uri.path).unwrap_or(name), uri.scheme.to_ascii_lowercase());
+    let host = match &*scheme {
+        "file" => {
+            return Ok(Place::new(
+                Arc::new(LocalStore::disk()),
+                prefix,
+                Path::new(""),
+                local_path(name)?,
+            ));
+        }
+        "hdfs" if uri.host.is_empty() => configured_hdfs(config)?,
+        _ => uri.host.to_owned(),
+    };
+    on_store(config, Uri { scheme: &scheme, host: &host, path: uri.path }, prefix)
+        .with_context(|| name.to_owned())
 }
 
 /// What `resolve` makes of `name`. If nothing is there, `%20` is a space, as in Hadoop's URIs.
@@ -90,46 +97,72 @@ pub fn standing_directories() -> [PathBuf; 3] {
     [Path::new("/user").join(job::user_name()), "/user".into(), "/tmp".into()]
 }
 
-/// Whether plain paths are on HDFS, or in the directory that stands in for it.
-pub fn is_default_hdfs(config: &Configuration) -> bool {
-    default_hdfs(config).is_ok_and(|host| host.is_some())
+/// Whether plain paths are elsewhere than on the disk. The stand-in counts as elsewhere.
+pub fn has_default_store(config: &Configuration) -> bool {
+    default_store(config).is_ok_and(|store| store.is_some())
 }
 
-/// The host of the default file system if that is HDFS. It is empty for the stand-in.
-fn default_hdfs(config: &Configuration) -> Result<Option<String>> {
+/// The scheme and the host of the default file system, unless that is the disk.
+fn default_store(config: &Configuration) -> Result<Option<(String, String)>> {
     let default = config.get_or(DEFAULT_STORE, "local")?;
-    match Uri::parse(default.trim()) {
-        None if default.trim() == "local" => Ok(None),
+    Ok(match Uri::parse(default.trim()) {
+        None if default.trim() == "local" => None,
         // Hadoop 1 took a bare host and port.
-        None => Ok(Some(default.trim().to_owned())),
-        Some(uri) if uri.scheme.eq_ignore_ascii_case("file") => Ok(None),
-        Some(uri) if uri.scheme.eq_ignore_ascii_case("hdfs") => Ok(Some(uri.host.to_owned())),
-        Some(_) => bail!(
-            "the default file system {default} is not supported; add -fs file:/// or -fs hdfs:///"
-        ),
-    }
+        None => Some(("hdfs".to_owned(), default.trim().to_owned())),
+        Some(uri) if uri.scheme.eq_ignore_ascii_case("file") => None,
+        Some(uri) => Some((uri.scheme.to_ascii_lowercase(), uri.host.to_owned())),
+    })
 }
 
 /// The host that `hdfs:///` stands for. If `config` names none, the user's site files may.
 fn configured_hdfs(config: &Configuration) -> Result<String> {
-    if let Some(host) = default_hdfs(config)? {
-        return Ok(host);
+    let host = |config| {
+        Ok::<_, Error>(default_store(config)?.filter(|own| own.0 == "hdfs").map(|own| own.1))
+    };
+    match host(config)? {
+        Some(host) => Ok(host),
+        None => Ok(host(site_configuration()?)?.unwrap_or_default()),
     }
-    Ok(default_hdfs(&site_configuration()?)?.unwrap_or_default())
 }
 
-fn site_configuration() -> Result<Configuration> {
-    let mut site = Configuration::default();
-    load_files(&mut site, site_files().iter().map(String::as_str))?;
-    Ok(site)
+fn site_configuration() -> Result<&'static Configuration> {
+    static SITE: LazyLock<Result<Configuration>> = LazyLock::new(|| {
+        let mut site = Configuration::default();
+        load_files(&mut site, site_files().iter().map(String::as_str)).map(|()| site)
+    });
+    SITE.as_ref().map_err(|error| anyhow!("{error:#}"))
 }
 
-fn on_hdfs(config: &Configuration, host: &str, prefix: &str, path: &str) -> Result<Place> {
-    ensure!(
-        host.is_empty() || is_local_host(config, host)?,
-        "real HDFS is not supported; if {host} is gone, set {LOCAL_HOSTS_VARIABLE}={host} or the \
-         property {LOCAL_HOSTS}, and a local directory will stand in for it"
-    );
+/// The place of `uri`, which is to be shown behind `prefix`.
+fn on_store(config: &Configuration, uri: Uri<'_>, prefix: &str) -> Result<Place> {
+    let Uri { scheme, host, path } = uri;
+    if scheme == "hdfs" && (host.is_empty() || is_local_host(config, host)?) {
+        return in_stand_in(host, prefix, path);
+    }
+    if host.contains('@') || scheme != "hdfs" && host.contains(':') {
+        secrets::note(format!("{host}{path}").rsplit_once('@').map_or("", |(secret, _)| secret));
+        bail!(
+            "a path can hold no credentials or port; set fs.s3a.access.key, fs.s3a.secret.key or fs.s3a.endpoint"
+        );
+    }
+    ensure!(!host.is_empty(), "it names no bucket; write {scheme}://BUCKET/PATH");
+    let mut properties = registry::Settings::new();
+    for source in [site_configuration()?, config] {
+        let is_of_stores = |name: &&str| {
+            ["fs.", "dfs.", "hadoop.", "ipc."].iter().any(|start| name.starts_with(start))
+        };
+        // Site files refer to properties that only their servers have.
+        let own = source
+            .names()
+            .filter(is_of_stores)
+            .filter_map(|name| Some((name.to_owned(), source.get(name).ok()??)));
+        properties.extend(own);
+    }
+    let store = registry::connect(&format!("{scheme}://{host}"), properties)?;
+    Ok(Place::new(store, prefix, &standing_directories()[0], path))
+}
+
+fn in_stand_in(host: &str, prefix: &str, path: &str) -> Result<Place> {
     let root = home()?.join("hdfs");
     // What was on a cluster is not for all of this machine's users to read.
     DirBuilder::new()
@@ -184,32 +217,33 @@ impl<'a> Uri<'a> {
 mod tests {
     use super::*;
 
-    fn resolved(name: &str, default_store: &str) -> Result<PathBuf> {
+    fn resolved(name: &str, default_store: &str) -> Result<Place> {
         let mut config = Configuration::default();
         config.define([(DEFAULT_STORE, default_store), (LOCAL_HOSTS, "h2,h1:8020")]);
-        Ok(resolve(&config, name)?.path())
+        resolve(&config, name)
     }
 
     #[test]
     fn file_uris_and_plain_paths_are_local() {
         for name in ["file:/a/b", "file:///a/b", "FILE://localhost/a/b", "/a/b"] {
-            assert_eq!(resolved(name, "file:///").unwrap(), Path::new("/a/b"));
+            assert_eq!(resolved(name, "file:///").unwrap().path(), Path::new("/a/b"));
         }
-        assert_eq!(resolved("log-12:30", "local").unwrap(), Path::new("./log-12:30"));
-        assert_eq!(resolved("file:///a", "hdfs://h1").unwrap(), Path::new("/a"));
+        assert_eq!(resolved("log-12:30", "local").unwrap().path(), Path::new("./log-12:30"));
+        assert_eq!(resolved("file:///a", "hdfs://h1").unwrap().path(), Path::new("/a"));
     }
 
     #[test]
     fn a_remote_name_never_falls_back_to_the_local_disk() {
         for (name, default_store) in [
-            ("hdfs://h1:9000/a", "file:///"),
-            ("/a", "hdfs://h1:9000"),
-            ("hdfs:///a", "h1:9000"),
+            ("hdfs://127.0.0.1:1/a", "file:///"),
+            ("/a", "hdfs://127.0.0.1:1"),
+            ("hdfs:///a", "127.0.0.1:1"),
             ("file://data/a", "file:///"),
-            ("s3://bucket/a", "file:///"),
+            ("gs://bucket/a", "file:///"),
             ("/a", "viewfs://c/"),
         ] {
-            assert!(resolved(name, default_store).is_err(), "{name} on {default_store}");
+            let location = resolved(name, default_store).and_then(|place| place.locate());
+            assert!(location.ok().is_none_or(|own| own.is_remote()), "{name} on {default_store}");
         }
     }
 }

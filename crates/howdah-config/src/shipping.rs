@@ -55,7 +55,7 @@ pub fn add(
     unpack: bool,
 ) -> Result<()> {
     let source = paths::resolve_escaped(uri, |uri| origin.resolve(uri))?.locate()?;
-    ensure!(source.try_exists()?, "no such file or directory");
+    ensure!(source.status()?.is_some(), "no such file or directory");
     let name = alias.filter(|alias| !alias.is_empty()).map_or_else(|| base_name(&source), Ok)?;
     let name = tidy(name);
     ensure!(

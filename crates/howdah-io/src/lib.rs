@@ -11,6 +11,7 @@ pub mod input;
 pub mod listing;
 mod location;
 pub mod output;
+pub mod secrets;
 pub mod sequence;
 pub mod split;
 pub mod store;

@@ -1,14 +1,14 @@
 //! From the names that a user gave to the files that a job reads.
 
 use std::ffi::OsStr;
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Take};
+use std::io::Read;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Codec;
-use crate::store::{EntryKind, Place, Status};
+use crate::store::{EntryKind, OpenFile, Place, Status};
 use crate::{Location, glob};
 
 /// A file to read, as it was when the job was planned.
@@ -20,19 +20,25 @@ pub struct InputFile {
     pub length: u64,
     /// How it is compressed.
     pub codec: Codec,
+    /// The size of its blocks, unless it is on the disk.
+    pub block_size: Option<u64>,
 }
 
 impl InputFile {
-    /// Opens it at byte `start`. What has been added since the job was planned is left out.
-    pub(crate) fn open(&self, start: u64) -> Result<Take<File>> {
-        let mut file = fs_err::File::open(&*self.location)?.into_file();
+    /// Opens it. What has been added since the job was planned is to be left out.
+    pub(crate) fn open(&self) -> Result<Arc<dyn OpenFile>> {
+        let file = self.location.act("read input", |store, path| store.open_file(path))?;
         ensure!(
-            file.metadata()?.len() >= self.length,
+            file.length() >= self.length,
             "input {} has shrunk since the job started; run the job again",
             self.location
         );
-        file.seek(SeekFrom::Start(start))?;
-        Ok(file.take(self.length - start))
+        Ok(file)
+    }
+
+    /// Its bytes from `start` on.
+    pub(crate) fn read_from(&self, start: u64) -> Result<Box<dyn Read + Send>> {
+        Ok(self.open()?.stream(start.min(self.length)..self.length))
     }
 
     /// The start of the message about an error in reading it.
@@ -99,7 +105,12 @@ impl<'a> Listing<'a> {
         match status.kind {
             EntryKind::File if !is_own_stream => {
                 let codec = Codec::of(&location).with_context(|| format!("input {location}"))?;
-                self.files.push(InputFile { location, length: status.length, codec });
+                self.files.push(InputFile {
+                    location,
+                    length: status.length,
+                    codec,
+                    block_size: status.block_size,
+                });
             }
             EntryKind::File | EntryKind::Special => {
                 bail!("input {location} is a pipe or a device; save its data to a file first")

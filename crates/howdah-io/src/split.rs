@@ -43,8 +43,10 @@ pub struct SplitSizing {
     pub wanted: u64,
     /// The least size, which beats the other two settings.
     pub min_size: u64,
-    /// The usual size.
+    /// The usual size for a file that has no blocks of its own.
     pub block_size: u64,
+    /// The most, whatever the blocks.
+    pub max_size: u64,
 }
 
 /// Cuts those of `files` that `may_cut` allows into splits of about one size.
@@ -54,9 +56,11 @@ pub(crate) fn by_size(
     may_cut: impl Fn(&InputFile) -> bool,
 ) -> Result<Vec<Split>> {
     let total: u64 = files.iter().map(|file| file.length).sum();
-    let size = (total / sizing.wanted.max(1)).min(sizing.block_size).max(sizing.min_size).max(1);
+    let goal = (total / sizing.wanted.max(1)).min(sizing.max_size);
     let mut splits = Splits::default();
     for (index, file) in files.iter().enumerate() {
+        let size =
+            goal.min(file.block_size.unwrap_or(sizing.block_size)).max(sizing.min_size).max(1);
         let mut start = 0;
         while may_cut(file) && (file.length - start) as f64 / size as f64 > SLOP {
             splits.push(index, start, size)?;

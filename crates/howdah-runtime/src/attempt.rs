@@ -1,34 +1,80 @@
 //! What the driver tells one attempt at a task, and what it hears back.
 
+use std::ffi::OsString;
 use std::ops::Range;
+use std::path::PathBuf;
 
 use howdah_io::Location;
+use howdah_io::store::Ticket;
+use howdah_io::store::registry::Settings;
 use howdah_shuffle::partition::{KeyRange, KeySample};
 use serde::{Deserialize, Serialize};
 
-use crate::{Counters, SideFile};
+use crate::{Counters, Parcel, Secrets, SideFile};
 
 const MAX_WARNINGS: usize = 3;
 
-/// The part of the plan that an attempt runs, and its share of the machine.
+/// What an attempt reads on its stdin. It holds secrets, so it is never stored.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Briefing {
+    pub(crate) plan: Parcel,
+    pub(crate) pass: Parcel,
+    pub(crate) task: usize,
+    pub(crate) secrets: Secrets,
+    pub(crate) stores: Vec<(String, Settings)>,
+    /// Where this machine keeps its copies of parcels, unless it is the driver's.
+    pub(crate) node_cache: Option<PathBuf>,
+}
+
+/// The tasks of a stage, or those that merge its input first.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Assignment {
+pub(crate) struct Pass {
     pub(crate) stage: usize,
-    /// Consecutive splits or partitions.
-    pub(crate) units: Range<usize>,
-    /// About how many bytes they read, and the whole stage does.
-    pub(crate) weight: u64,
-    pub(crate) stage_weight: u64,
-    /// The run files of the stages that this one reads, in input order.
+    /// Whether the tasks run no user code, and only make fewer run files of many.
+    pub(crate) is_merge: bool,
+    pub(crate) tasks: Vec<Assignment>,
+    /// The run files that it reads, in input order.
     pub(crate) run_files: Vec<Location>,
     /// The keys of each unit, if those files hold a total order.
     pub(crate) key_ranges: Option<Vec<KeyRange>>,
-    /// What each unit finds in its directory.
+    /// Where its own run files go.
+    pub(crate) directory: Location,
+    /// What each unit finds in its directory, and the tree of their copies.
     pub(crate) side_files: Vec<SideFile>,
-    /// For each destination, where to leave its files, in a directory for each unit.
+    pub(crate) side_copies: Parcel,
+    /// For each destination, where its files are delivered.
     pub(crate) outputs: Vec<Location>,
-    /// The bytes that the sort and the merge may use.
+    /// The bytes that each task's sort and merge may use.
     pub(crate) memory: usize,
+}
+
+impl Pass {
+    /// That of its directory.
+    pub(crate) fn name(&self) -> impl std::fmt::Display {
+        self.directory.file_name().unwrap_or_default().display()
+    }
+
+    /// What the name of each attempt at `task` starts with.
+    pub(crate) fn task_name(&self, task: usize) -> String {
+        format!("{}-t{task}", self.name())
+    }
+
+    /// About how many bytes all its tasks read.
+    pub(crate) fn weight(&self) -> u64 {
+        self.tasks.iter().map(|task| task.weight).sum()
+    }
+}
+
+/// One task's part of a pass.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Assignment {
+    /// Consecutive splits or partitions.
+    pub(crate) units: Range<usize>,
+    /// Those of the pass's run files that hold their records.
+    pub(crate) run_files: Range<usize>,
+    /// About how many bytes they read, and the same with what it costs to start each.
+    pub(crate) weight: u64,
+    pub(crate) cost: u64,
     pub(crate) threads: usize,
 }
 
@@ -62,16 +108,26 @@ impl Tally {
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Report {
     pub(crate) tally: Tally,
-    /// How much it wrote to each partition, if its sink is a shuffle.
+    /// Its run file and how much that holds of each partition, if it writes one.
+    pub(crate) run_file: Option<Location>,
     pub(crate) partition_weights: Vec<u64>,
     /// Some of the keys that it wrote, if that is a total order.
     pub(crate) sample: Option<KeySample>,
-    /// The directories in which units left files, each after the index of its destination.
-    pub(crate) outputs: Vec<(usize, Location)>,
+    /// What its units have left, each after the index of its destination.
+    pub(crate) products: Vec<(usize, Product)>,
 }
 
-/// Why an attempt failed, as a message for the user.
-#[derive(Debug, Serialize, Deserialize)]
+/// Output that waits to be committed.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Product {
+    /// All files of one unit.
+    Directory(Location),
+    /// One file on a store that cannot rename: its path in the output, and a hash of its bytes.
+    Upload(OsString, u128, Ticket),
+}
+
+/// Why a task has failed its job, as a message for the user.
+#[derive(Debug)]
 pub(crate) struct TaskFailed(pub(crate) String);
 
 impl std::fmt::Display for TaskFailed {
@@ -83,4 +139,19 @@ impl std::fmt::Display for TaskFailed {
 impl std::error::Error for TaskFailed {}
 
 /// How an attempt ended.
-pub(crate) type Outcome = Result<Report, TaskFailed>;
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Ending {
+    /// How many of its units it began.
+    pub(crate) begun: u64,
+    pub(crate) outcome: Result<Report, Failure>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Failure {
+    /// It gave this message.
+    Reported(String),
+    /// Its process ended with this status, and no word.
+    Died(String),
+    /// The binary did not take it for a task.
+    Ignored,
+}

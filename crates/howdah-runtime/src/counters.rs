@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::{Result, ensure};
+use howdah_io::Location;
 use serde::{Deserialize, Serialize};
 
 /// More counters than this are data, which belongs in the output.
@@ -33,6 +34,10 @@ builtin_counters! {
     "File System Counters" {
         LocalBytesRead: "FILE: Number of bytes read",
         LocalBytesWritten: "FILE: Number of bytes written",
+        HdfsBytesRead: "HDFS: Number of bytes read",
+        HdfsBytesWritten: "HDFS: Number of bytes written",
+        S3BytesRead: "S3A: Number of bytes read",
+        S3BytesWritten: "S3A: Number of bytes written",
     }
     "Job Counters " {
         FailedMaps: "Failed map tasks",
@@ -67,6 +72,26 @@ builtin_counters! {
     }
     "File Output Format Counters " {
         OutputBytes: "Bytes Written",
+    }
+}
+
+impl Builtin {
+    /// What counts the bytes that are read from the store of `file`.
+    pub(crate) fn bytes_read(file: &Location) -> Self {
+        Self::of_store(file)[0]
+    }
+
+    /// The same for those written.
+    pub(crate) fn bytes_written(file: &Location) -> Self {
+        Self::of_store(file)[1]
+    }
+
+    fn of_store(file: &Location) -> [Self; 2] {
+        match file.store_uri() {
+            "" => [Self::LocalBytesRead, Self::LocalBytesWritten],
+            uri if uri.starts_with("s3") => [Self::S3BytesRead, Self::S3BytesWritten],
+            _ => [Self::HdfsBytesRead, Self::HdfsBytesWritten],
+        }
     }
 }
 

@@ -12,7 +12,16 @@ use serde::{Deserialize, Serialize};
 pub trait Code: Serialize + DeserializeOwned {
     /// Tells a binary which of its front ends a task is for.
     const KIND: &str;
+
+    /// Takes out what must not be stored with the plan.
+    fn take_secrets(&mut self) -> Secrets;
+
+    /// Puts that back, in a task.
+    fn restore(&mut self, secrets: Secrets);
 }
+
+/// Names and values that reach a task through pipes alone.
+pub type Secrets = Vec<(String, String)>;
 
 /// What to read, which program `P` to run on it, and where the result goes.
 #[derive(Serialize, Deserialize)]
@@ -154,12 +163,13 @@ impl Destination {
     /// A new directory among the driver's scratch.
     pub fn scratch(directory: Location) -> Self {
         Self {
+            // On S3, a directory with nothing in it is not there.
+            mark_success: directory.is_remote(),
             directory,
             folders: Vec::new(),
             is_keyed: false,
             part_prefix: "part-".to_owned(),
             overwrite: false,
-            mark_success: false,
             is_scratch: true,
         }
     }

@@ -5,7 +5,7 @@
 //! does to find modules, therefore has the same neighbours there.
 
 use std::fs::Permissions;
-use std::io::BufReader;
+use std::io::{BufReader, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
@@ -14,9 +14,10 @@ use anyhow::{Context, Result, bail, ensure};
 use flate2::bufread::MultiGzDecoder;
 use fs_err::File;
 use howdah_io::Location;
-use walkdir::WalkDir;
+use howdah_io::store::{DRAFT_PREFIX, Place, Status};
+use walkdir::{FileType, WalkDir};
 
-use crate::{SideFile, work_dir};
+use crate::SideFile;
 
 /// Every copy can be run, as on YARN, so that nobody needs to set a run bit.
 const READ_AND_RUN: u32 = 0o500;
@@ -27,9 +28,9 @@ const OWN_COPY_BYTES: u64 = 1 << 20;
 /// The name of each level between a unit's root and its working directory.
 const LEVEL: &str = "howdah-task";
 
-/// Copies and unpacks `files` into the driver's directory `work`.
-pub(crate) fn copy_in(files: &[SideFile], work: &Location) -> Result<()> {
-    let root = work_dir::side_files(work);
+/// Copies and unpacks `files` into the driver's directory `work`, and returns the root of the copies.
+pub(crate) fn copy_in(files: &[SideFile], work: &Location) -> Result<Location> {
+    let root = work.child("files");
     let copies = working_directory(files, &root);
     fs_err::create_dir_all(&copies)?;
     for file in files {
@@ -37,21 +38,24 @@ pub(crate) fn copy_in(files: &[SideFile], work: &Location) -> Result<()> {
             ship(file, &copy, work)?;
         }
     }
-    protect(&root)
+    protect(&root, |_| true).map(|()| root)
 }
 
 /// Copies or unpacks `file` to `copy`, which lies in the driver's directory `work`.
 pub(crate) fn ship(file: &SideFile, copy: &Path, work: &Location) -> Result<()> {
-    let shipped =
-        if file.unpack { unpack(&file.source, copy) } else { copy_tree(&file.source, copy, work) };
+    let shipped = if file.unpack {
+        unpack(&file.source, copy, work)
+    } else {
+        copy_tree(&file.source, copy, work)
+    };
     shipped.with_context(|| format!("cannot ship {}", file.source))
 }
 
-/// Makes a file or a tree read-only.
-pub(crate) fn protect(root: &Path) -> Result<()> {
+/// Makes a file, or the chosen entries of a tree, read-only.
+pub(crate) fn protect(root: &Path, is_chosen: impl Fn(FileType) -> bool) -> Result<()> {
     for entry in WalkDir::new(root) {
         let entry = entry?;
-        if !entry.path_is_symlink() {
+        if !entry.path_is_symlink() && is_chosen(entry.file_type()) {
             fs_err::set_permissions(entry.path(), Permissions::from_mode(READ_AND_RUN))?;
         }
     }
@@ -105,8 +109,14 @@ fn make_way(directory: &Path, file: &SideFile, files: &[SideFile]) -> Result<Opt
 }
 
 fn copy_tree(source: &Location, copy: &Path, work: &Location) -> Result<()> {
-    // The work directory may itself lie inside a shipped directory.
-    let is_scratch = |entry: &walkdir::DirEntry| Some(entry.file_name()) == work.file_name();
+    if source.is_remote() {
+        return download(source, source.status()?.context("it has vanished")?, copy);
+    }
+    // The work directories may themselves lie inside a shipped directory.
+    let is_scratch = |entry: &walkdir::DirEntry| {
+        Some(entry.file_name()) == work.file_name()
+            || entry.file_name().as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes())
+    };
     for entry in WalkDir::new(source)
         .follow_links(!source.is_in_stand_in())
         .into_iter()
@@ -132,10 +142,30 @@ fn copy_tree(source: &Location, copy: &Path, work: &Location) -> Result<()> {
     Ok(())
 }
 
+fn download(source: &Location, status: Status, copy: &Path) -> Result<()> {
+    if !status.is_directory() {
+        let mut copy = BufWriter::with_capacity(1 << 20, File::create_new(copy)?);
+        return source.act("read", |store, path| {
+            std::io::copy(&mut store.open(path, 0)?, &mut copy).and_then(|_| copy.flush())
+        });
+    }
+    fs_err::create_dir(copy)?;
+    let fetch = |(entry, status): &(Place, Status)| {
+        download(&entry.locate()?, *status, &copy.join(entry.name().unwrap_or_default()))
+    };
+    source.place()?.list()?.iter().try_for_each(fetch)
+}
+
 /// Both libraries keep every entry inside `directory`.
-fn unpack(archive: &Path, directory: &Path) -> Result<()> {
+fn unpack(archive: &Location, directory: &Path, work: &Location) -> Result<()> {
     let name = archive.to_string_lossy().to_ascii_lowercase();
-    let file = BufReader::new(File::open(archive)?);
+    let mut local = archive.to_path_buf();
+    let downloads = tempfile::tempdir_in(work)?;
+    if archive.is_remote() {
+        local = downloads.path().join("archive");
+        copy_tree(archive, &local, work)?;
+    }
+    let file = BufReader::new(File::open(local)?);
     fs_err::create_dir(directory)?;
     if name.ends_with(".zip") || name.ends_with(".jar") {
         zip::ZipArchive::new(file)?.extract(directory)?;

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use howdah_io::Location;
+use howdah_io::{Location, secrets};
 
 use crate::attempt::TaskFailed;
 use crate::{Builtin, Interrupted, PathRefusal, Tally};
@@ -45,6 +45,11 @@ pub fn print(message: impl Display) {
     let _ = std::io::stderr().write_all((visible(message) + "\n").as_bytes());
 }
 
+/// The same for what may quote a secret.
+pub fn print_hiding(message: impl Display) {
+    print(secrets::hide(message));
+}
+
 /// The same on stdout, whose reader may well have gone, as `head` does.
 pub fn output(text: impl Display) {
     let _ = writeln!(std::io::stdout(), "{}", visible(text));
@@ -57,7 +62,7 @@ pub fn inform(message: impl Display) {
 
 /// Tells of something that fails nothing.
 pub fn warn(message: impl Display) {
-    log("warning: ", "WARN mapreduce.Job", message);
+    log("warning: ", "WARN mapreduce.Job", secrets::hide(message));
 }
 
 fn log(own_label: &str, hadoop_label: &str, message: impl Display) {
@@ -109,7 +114,7 @@ pub fn report_failure(tally: &Tally) {
 pub fn report_error(error: &anyhow::Error) {
     let is_told = speaks_as_hadoop() && error.is::<TaskFailed>();
     let message = if is_told { "Job not successful!".to_owned() } else { format!("{error:#}") };
-    log("error: ", "ERROR streaming.StreamJob", message);
+    log("error: ", "ERROR streaming.StreamJob", secrets::hide(message));
 }
 
 /// The exit status for `error`. If that came of a signal, the process dies of it instead.

@@ -1,17 +1,19 @@
-//! The scratch directory of a driver, private to its user.
+//! The scratch directories of a driver, private to its user.
 //!
 //! ```text
-//! howdah-XXXXXX/
+//! howdah-XXXXXX/            on the driver's disk
 //!     files/                read-only copies of the side files
-//!     2/                    data for several jobs: a cached file, or an output that is scratch
-//!     3/                    a job, while it runs
-//!         plan
-//!         s0-t3/            an attempt: stage 0, task 3
-//!             assignment    from the driver
+//!     2                     a cached file
+//!     3/                    a job, while it runs: its plan and its passes
+//!         s0-t3/            an attempt: stage 0, task 3. On Spark it is on its node's disk
 //!             started       a byte for each unit begun
-//!             runs          its share of the shuffle
-//!             outcome       for the driver
+//!             outcome       for whoever started it
 //!             7/            the working and temporary directories of unit 7, while it runs
+//!
+//! the shared directory      which is the same one, unless that is remote or the engine is Spark
+//!     parcels/              what Spark's nodes copy, each file under its hash
+//!     4/                    an output that is scratch
+//!     3/s0/                 the run files of a pass, and on Spark how its attempts ended
 //! ```
 
 use std::fs::Permissions;
@@ -21,41 +23,16 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use howdah_io::Location;
+use howdah_io::store::{Attribute, Existing};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-const OWNER_ONLY: u32 = 0o700;
-
-/// Where the copies of the side files are, in the driver's directory `root`.
-pub(crate) fn side_files(root: &Location) -> Location {
-    root.child("files")
-}
-
-/// The names inside a job's directory.
-pub(crate) struct WorkDir(pub(crate) Location);
-
-impl WorkDir {
-    pub(crate) fn plan(&self) -> Location {
-        self.0.child("plan")
-    }
-
-    pub(crate) fn side_files(&self) -> Result<Location> {
-        Ok(side_files(&Location::new(self.0.join(".."))?))
-    }
-
-    pub(crate) fn attempt(&self, name: &str) -> AttemptDir {
-        AttemptDir(self.0.child(name))
-    }
-}
+pub(crate) const OWNER_ONLY: u32 = 0o700;
 
 /// The names inside an attempt's directory.
 pub(crate) struct AttemptDir(pub(crate) Location);
 
 impl AttemptDir {
-    pub(crate) fn assignment(&self) -> Location {
-        self.0.child("assignment")
-    }
-
     pub(crate) fn started(&self) -> Location {
         self.0.child("started")
     }
@@ -73,20 +50,28 @@ impl AttemptDir {
     }
 }
 
-pub(crate) fn store(path: &Path, value: &impl Serialize) -> Result<()> {
-    Ok(fs_err::write(path, postcard::to_stdvec(value)?)?)
+pub(crate) fn store(file: &Location, value: &impl Serialize) -> Result<()> {
+    let bytes = postcard::to_stdvec(value)?;
+    file.write(Existing::Impossible, |file| file.write_all(&bytes))
 }
 
-pub(crate) fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    postcard::from_bytes(&fs_err::read(path)?)
-        .with_context(|| format!("{} is damaged", path.display()))
+pub(crate) fn load<T: DeserializeOwned>(file: &Location) -> Result<T> {
+    postcard::from_bytes(&file.read()?).with_context(|| format!("{file} is damaged"))
 }
 
-/// A directory with a fresh name that only its owner can enter. Dropping it removes it.
+/// A directory that only its owner can enter. Dropping it removes it.
 pub(crate) struct PrivateDir(pub(crate) Location);
 
 impl PrivateDir {
-    pub(crate) fn create_in(parent: &Path, prefix: &str) -> Result<Self> {
+    /// Gives it a fresh name that starts with `prefix`.
+    pub(crate) fn create_in(parent: &Location, prefix: &str) -> Result<Self> {
+        if parent.is_remote() {
+            let directory = parent.child(format!("{prefix}{:016x}", fastrand::u64(..)));
+            directory.create_directories()?;
+            let own = Self(directory);
+            own.0.act("protect", |store, path| store.set(path, Attribute::Mode(OWNER_ONLY)))?;
+            return Ok(own);
+        }
         let mut builder = tempfile::Builder::new();
         builder.prefix(prefix).permissions(Permissions::from_mode(OWNER_ONLY));
         Ok(Self(Location::new(builder.tempdir_in(parent)?.keep())?))
@@ -95,21 +80,24 @@ impl PrivateDir {
 
 impl Drop for PrivateDir {
     fn drop(&mut self) {
-        // The job's result is settled by now, and leftover scratch does not change it.
-        let _ = remove_tree(&self.0);
+        discard(&self.0);
     }
 }
 
-/// Removes a directory, even if it holds read-only directories. Links are not followed.
-pub(crate) fn remove_tree(directory: &Path) -> io::Result<()> {
-    fs_err::remove_dir_all(directory).or_else(|_| {
-        unlock(directory)?;
-        fs_err::remove_dir_all(directory)
-    })
+/// Removes scratch, with any open uploads and read-only directories. Links are not followed.
+///
+/// What cannot be removed changes no result, so there is no error.
+pub(crate) fn discard(directory: &Location) {
+    let _ = directory.act("remove", |store, path| {
+        let _ = store.uploads().map(|uploads| uploads.abort_all(path));
+        store
+            .remove(path, true)
+            .or_else(|_| unlock(directory).and_then(|()| store.remove(path, true)))
+    });
 }
 
 fn unlock(path: &Path) -> io::Result<()> {
-    if fs_err::symlink_metadata(path)?.is_dir() {
+    if path.is_absolute() && fs_err::symlink_metadata(path)?.is_dir() {
         fs_err::set_permissions(path, Permissions::from_mode(OWNER_ONLY))?;
         for entry in fs_err::read_dir(path)? {
             unlock(&entry?.path())?;

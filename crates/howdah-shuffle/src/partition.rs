@@ -9,7 +9,7 @@ const KEYS_PER_PARTITION: usize = 400;
 const MAX_SAMPLE_BYTES: usize = 3 << 20;
 
 /// A cut needs only enough of a key to tell it from its neighbours.
-const MAX_SAMPLE_KEY_BYTES: usize = 512;
+pub(crate) const MAX_SAMPLE_KEY_BYTES: usize = 512;
 
 /// The partition that Hadoop's `HashPartitioner` gives to a `Text` of these bytes.
 #[inline]
@@ -49,6 +49,12 @@ pub struct KeyRange {
 }
 
 impl KeyRange {
+    /// From the start of this one to the end of `last`.
+    #[must_use]
+    pub fn through(&self, last: &Self) -> Self {
+        Self { start: self.start.clone(), end: last.end.clone() }
+    }
+
     #[inline]
     pub(crate) fn ends_after(&self, key: &[u8]) -> bool {
         self.end.as_deref().is_none_or(|end| key < end)

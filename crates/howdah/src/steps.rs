@@ -128,7 +128,7 @@ impl<'a> Task<'a> {
         self.number
     }
 
-    /// The absolute path of the split's file, if this is a split.
+    /// The absolute path or the URI of the split's file, if this is a split.
     pub fn file(&self) -> Option<&'a Path> {
         self.file
     }

@@ -118,7 +118,12 @@ impl Trial {
         let temporary = tempfile::NamedTempFile::new()?;
         fs_err::write(temporary.path(), text)?;
         let location = Location::new(&temporary)?;
-        let file = InputFile { location, length: text.len() as u64, codec: Codec::Plain };
+        let file = InputFile {
+            location,
+            length: text.len() as u64,
+            codec: Codec::Plain,
+            block_size: None,
+        };
         let dialect = table.map(|table| table::detect(&file, table.given())).transpose()?;
         let (splits, format) = (&[Split::whole(&file)], &InputFormat::Text(Delimiter::LineEnd));
         let input = UnitInput { files: std::slice::from_ref(&file), splits, format, threads: 1 };

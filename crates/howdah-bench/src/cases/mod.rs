@@ -1,5 +1,6 @@
 //! The jobs, how each contender runs them, and the targets.
 
+mod cluster;
 mod codecs;
 mod streaming;
 
@@ -115,7 +116,11 @@ impl Case {
     }
 }
 
+/// Beside a cluster there are only the cases that need one, since its servers would disturb others.
 pub(crate) fn all(cores: usize, hadoop_everywhere: bool) -> Vec<Case> {
+    if std::env::var_os("CLUSTER_HDFS").is_some() {
+        return cluster::all();
+    }
     let mut cases = streaming::all(cores, hadoop_everywhere);
     cases.extend([
         Case::example("typed-wordcount", Input::ManyWords, 3.0),

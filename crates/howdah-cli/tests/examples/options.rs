@@ -66,7 +66,7 @@ fn the_exit_status_tells_the_kind_of_mistake() {
         ("wordcount in out --memory 5", 1, "--memory"),
         ("wordcount in out --reducers many", 1, "whole number"),
         ("wordcount in out -files missing", 1, "-files missing"),
-        ("wordcount in out -fs hdfs://127.0.0.1:1", 1, "hdfs"),
+        ("wordcount in out -fs gs://bucket", 1, "gs: paths"),
         ("wordcount in out --work-dir out/scratch", 1, "inside the output"),
     ] {
         sandbox.example(arguments).failed(code, &[message]);

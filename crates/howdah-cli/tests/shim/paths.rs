@@ -94,10 +94,9 @@ fn a_named_host_is_local_only_if_the_user_says_so() {
     sandbox
         .shim(&format!("hadoop fs -put in / && {job}"))
         .failed(5, &["HOWDAH_LOCAL_HOSTS=127.0.0.1:9"]);
-    sandbox.shim("hadoop fs -fs hdfs://127.0.0.1:9 -ls /").failed(1, &["real HDFS"]);
     sandbox
         .shim("HOWDAH_LOCAL_HOSTS=127.0.0.1:8 hadoop fs -ls hdfs://127.0.0.1:9/")
-        .failed(1, &["real HDFS"]);
+        .failed(1, &["no NameNode answers at 127.0.0.1:9;"]);
     sandbox
         .shim("HOWDAH_LOCAL_HOSTS=127.0.0.1 hadoop fs -test -e hdfs://127.0.0.1:9/in")
         .succeeded();
@@ -109,7 +108,9 @@ fn a_named_host_is_local_only_if_the_user_says_so() {
     let site =
         "<configuration><property name='fs.defaultFS' value='hdfs://127.0.0.1:9'/></configuration>";
     sandbox.write("conf/core-site.xml", site);
-    sandbox.shim("HADOOP_CONF_DIR=conf $HOWDAH fs -cat in hdfs:///in").failed(1, &["real HDFS"]);
+    sandbox
+        .shim("HADOOP_CONF_DIR=conf $HOWDAH fs -cat in hdfs:///in")
+        .failed(1, &["no NameNode answers at 127.0.0.1:9;"]);
 }
 
 #[test]

@@ -125,7 +125,7 @@ fn bad_settings_are_refused_by_name_before_any_script_runs() {
         ("-archives in", "must end in .zip"),
         ("-conf bad.xml", "bad.xml is not well-formed"),
         ("-cmdenv NAME", "-cmdenv needs NAME=VALUE"),
-        ("-fs hdfs://namenode", "-fs file:///"),
+        ("-fs viewfs://cluster", "-fs file:///"),
         ("-inputformat FixedLengthInputFormat", "fixedlengthinputformat.record.length"),
         ("-inputreader StreamXmlRecordReader,begin=a", "end= is missing"),
         ("-inputformat NLineInputFormat -D mapred.line.input.format.linespermap=0", "linespermap"),

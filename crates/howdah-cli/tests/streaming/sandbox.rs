@@ -84,6 +84,16 @@ impl Sandbox {
         for name in ["HADOOP_HOME", "HADOOP_CONF_DIR", "HADOOP_USER_NAME", "HOWDAH_LOCAL_HOSTS"] {
             command.env_remove(name);
         }
+        // Nothing may ask a metadata service for credentials, or use the developer's.
+        for (name, _) in
+            std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AWS_"))
+        {
+            command.env_remove(name);
+        }
+        command.env("AWS_EC2_METADATA_DISABLED", "true");
+        command.envs(
+            ["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"].map(|name| (name, "/dev/null")),
+        );
         command
     }
 

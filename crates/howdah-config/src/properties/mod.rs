@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result};
+use howdah_io::secrets;
 use serde::{Deserialize, Serialize};
 
 use names::{NEW_NAMES, canonical};
@@ -18,12 +19,19 @@ pub use xml::{load_files, site_files};
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Configuration {
     values: BTreeMap<String, String>,
+    /// Those whose values have been [expanded](Self::expanded), perhaps from a secret.
+    #[serde(skip)]
+    derived: Vec<String>,
 }
 
 impl Configuration {
     /// Sets a property. An empty value unsets it, since that is what Hadoop's tasks see.
     pub fn set(&mut self, name: &str, value: impl ToString) {
-        match value.to_string() {
+        let value = value.to_string();
+        if secrets::is_secret(name) {
+            secrets::note(&value);
+        }
+        match value {
             value if value.is_empty() => self.values.remove(canonical(name)),
             value => self.values.insert(canonical(name).to_owned(), value),
         };
@@ -66,10 +74,26 @@ impl Configuration {
     ///
     /// One that cannot be expanded stays as it is, and fails only if it is read.
     pub fn expanded(&self) -> Self {
-        let expand = |value: &String| self.expand(value).unwrap_or_else(|_| value.clone());
-        Self {
-            values: self.values.iter().map(|(name, value)| (name.clone(), expand(value))).collect(),
+        let mut expanded = self.clone();
+        for (name, raw) in &self.values {
+            if let Some(value) = self.expand(raw).ok().filter(|value| value != raw) {
+                expanded.set(name, value);
+                expanded.derived.push(name.clone());
+            }
         }
+        expanded
+    }
+
+    /// Takes out the secrets, and whatever may have come from them or from the environment.
+    pub fn take_secrets(&mut self) -> Vec<(String, String)> {
+        self.values
+            .extract_if(.., |name, _| secrets::is_secret(name) || self.derived.contains(name))
+            .collect()
+    }
+
+    /// A property's value as it was set.
+    pub fn raw(&self, name: &str) -> Option<&str> {
+        self.values.get(canonical(name)).map(String::as_str)
     }
 
     /// A whole number within `range`.
@@ -86,10 +110,6 @@ impl Configuration {
     pub fn flag(&self, name: &str, default: bool) -> Result<bool> {
         let value = self.get(name)?.and_then(|text| text.trim().to_ascii_lowercase().parse().ok());
         Ok(value.unwrap_or(default))
-    }
-
-    fn raw(&self, name: &str) -> Option<&str> {
-        self.values.get(canonical(name)).map(String::as_str)
     }
 }
 

@@ -13,7 +13,9 @@ const MAX_FILES: usize = 200;
 
 /// Those of Hadoop's usual configuration files that `$HADOOP_CONF_DIR` holds.
 pub fn site_files() -> Vec<String> {
-    let directory = std::env::var("HADOOP_CONF_DIR").ok().filter(|path| !path.is_empty());
+    let variable = |name| std::env::var(name).ok().filter(|path| !path.is_empty());
+    let directory =
+        variable("HADOOP_CONF_DIR").or(variable("HADOOP_HOME").map(|home| home + "/etc/hadoop"));
     let files = ["core", "hdfs", "yarn", "mapred"].iter();
     let files = files.filter_map(|part| Some(format!("{}/{part}-site.xml", directory.as_ref()?)));
     files.filter(|path| Path::new(path).exists()).collect()

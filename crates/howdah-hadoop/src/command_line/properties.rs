@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use howdah_config::job::{self, MAX_REDUCERS, REDUCERS};
 use howdah_config::paths::{DEFAULT_STORE, local_path};
-use howdah_config::{Configuration, output};
+use howdah_config::{Configuration, engine, output};
 
 use super::{CommandLine, Opt};
 
@@ -39,12 +39,14 @@ const DEFAULTS: [(&str, &str); 14] = [
 ];
 
 /// Options that do no more than set properties.
-const SETTERS: [(Opt, &[&str]); 8] = [
+const SETTERS: [(Opt, &[&str]); 10] = [
     (Opt::Dfs, &[DEFAULT_STORE]),
     (Opt::Partitioner, &["mapred.partitioner.class"]),
     (Opt::Io, &PROTOCOLS),
-    (Opt::Memory, &[job::MEMORY]),
-    (Opt::Jobs, &[job::JOBS]),
+    (Opt::Engine, &[engine::ENGINE]),
+    (Opt::Master, &[engine::MASTER]),
+    (Opt::Memory, &[engine::MEMORY]),
+    (Opt::Jobs, &[engine::JOBS]),
     (Opt::WorkDir, &[job::WORK_DIR]),
     (Opt::Compress, &[output::COMPRESS]),
     (Opt::Overwrite, &[output::OVERWRITE]),
@@ -82,6 +84,7 @@ impl CommandLine {
         }
         config.define(settings);
 
+        self.all(Opt::SparkConf).try_for_each(|text| engine::set_for_spark(&mut config, text))?;
         for (option, names) in SETTERS {
             if let Some(value) = self.first(option) {
                 names.iter().for_each(|name| config.set(name, value));

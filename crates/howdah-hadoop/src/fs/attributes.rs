@@ -33,7 +33,7 @@ pub(super) fn stat(shell: &mut Shell<'_>) -> Result<()> {
 
 /// What `%` and `letter` stand for.
 fn fact(letter: char, place: &Place, status: Status) -> Result<String> {
-    let ownership = || place.store().ownership(&place.path()).at(place);
+    let ownership = || place.store().ownership(&place.path(), &status).at(place);
     let date = |time| clock(time, &TimeZone::system(), "%F %T");
     let milliseconds = |time: SystemTime| {
         time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis().to_string()
@@ -43,11 +43,11 @@ fn fact(letter: char, place: &Place, status: Status) -> Result<String> {
         'A' => mode::letters(status.mode),
         'b' => status.length.to_string(),
         'F' => if status.is_directory() { "directory" } else { "regular file" }.to_owned(),
-        'g' => ownership()?.1,
+        'g' => ownership()?[1].clone(),
         'n' => place.path().file_name().unwrap_or_default().display().to_string(),
-        'o' => LOCAL_BLOCK_BYTES.to_string(),
-        'r' => "1".to_owned(),
-        'u' => ownership()?.0,
+        'o' => status.block_size.unwrap_or(LOCAL_BLOCK_BYTES).to_string(),
+        'r' => status.replication.to_string(),
+        'u' => ownership()?[0].clone(),
         'x' => date(status.accessed),
         'X' => milliseconds(status.accessed),
         'y' => date(status.modified),

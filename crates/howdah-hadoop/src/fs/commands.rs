@@ -40,7 +40,7 @@ pub(super) const COMMANDS: [Command; 31] = [
     command("cp", "[-f] [-p] [-d] [-t THREADS] [-q SIZE] <src> ... <dst>", copy::cp),
     command("du", DU, usage::du),
     command("dus", DU, |shell| usage::du(shell.deprecated("du -s", "-s"))),
-    // There is no trash.
+    // A NameNode empties its trash by itself.
     command("expunge", "[-immediate]", |_| Ok(())),
     command("get", GET, copy::get),
     command("getmerge", "[-nl] [-skip-empty-file] <src> ... <localdst>", copy::getmerge),

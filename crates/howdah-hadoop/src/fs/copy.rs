@@ -51,8 +51,11 @@ pub(super) fn move_from_local(shell: &mut Shell<'_>) -> Result<()> {
 
 pub(super) fn mv(shell: &mut Shell<'_>) -> Result<()> {
     transfer(shell, [Side::Default; 2], |shell, source @ (from, _), target| {
-        let scheme = |place: &Place| place.store().uri().split(':').next().map(str::to_owned);
-        if scheme(from) != scheme(target) {
+        // The hosts for which the stand-in serves are one file system.
+        let system = |place: &Place| {
+            place.locate().map(|own| (own.is_in_stand_in(), own.store_uri().to_owned())).ok()
+        };
+        if system(from) != system(target) {
             return Err(fault(from, "Does not match target filesystem"));
         }
         match from.store().rename(&from.path(), &target.path()) {
@@ -218,7 +221,7 @@ fn copy(
         write(target, replacing(shell), is_durable, |file| pour_into(bytes, source, file, target))?;
     }
     if shell.has("-p") {
-        let (owner, group) = source.store().ownership(&source.path()).at(source)?;
+        let [owner, group] = source.store().ownership(&source.path(), status).at(source)?;
         let set = |attribute| target.store().set(&target.path(), attribute);
         // As with `cp -p`, one who may not give files away keeps them.
         let _ = set(Attribute::Owner(&owner)).and(set(Attribute::Group(&group)));

@@ -56,7 +56,7 @@ impl Lister {
     fn rows(&mut self, shell: &mut Shell<'_>, entries: Vec<(Place, Status)>) -> Result<()> {
         let mut rows = Vec::new();
         shell.each(entries, |_, (place, status)| {
-            let (owner, group) = place.store().ownership(&place.path()).at(&place)?;
+            let [owner, group] = place.store().ownership(&place.path(), &status).at(&place)?;
             for (width, text) in
                 self.widths.iter_mut().zip([&owner, &group, &status.length.to_string()])
             {
@@ -71,10 +71,10 @@ impl Lister {
                 line = line.replace(char::is_control, "?");
             }
             if !shell.has("-C") {
-                let (kind, replicas) = if status.is_directory() { ('d', '-') } else { ('-', '1') };
+                let (kind, replicas) = if status.is_directory() { ('d', "-".to_owned()) } else { ('-', status.replication.to_string()) };
                 let [owner_width, group_width, length_width] = self.widths;
                 line = format!(
-                    "{kind}{}   {replicas} {owner:owner_width$} {group:group_width$} {:>length_width$} {} {line}",
+                    "{kind}{} {replicas:>3} {owner:owner_width$} {group:group_width$} {:>length_width$} {} {line}",
                     mode::letters(status.mode),
                     size(shell, status.length),
                     clock(time(shell, &status), &self.zone, "%F %R"),

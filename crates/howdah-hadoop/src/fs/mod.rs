@@ -29,7 +29,7 @@ use crate::shim::BAD_USAGE;
 /// Runs the command in `arguments`. The status is 0, 1 after any error, or 255 for a misuse.
 pub fn main(arguments: &[OsString], caller: Caller) -> ExitCode {
     run(arguments, caller).unwrap_or_else(|error| {
-        terminal::print(format_args!("{error:#}"));
+        terminal::print_hiding(format_args!("{error:#}"));
         BAD_USAGE.into()
     })
 }

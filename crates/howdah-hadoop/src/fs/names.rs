@@ -7,6 +7,7 @@ use anyhow::Result;
 use howdah_config::paths;
 use howdah_io::glob;
 use howdah_io::store::{Attribute, Existing, Place};
+use howdah_runtime::terminal;
 
 use super::shell::{
     At, EXISTS, IS_DIRECTORY, MISSING, NOT_DIRECTORY, Shell, Side, fault, qualified,
@@ -30,7 +31,7 @@ pub(super) fn mkdir(shell: &mut Shell<'_>) -> Result<()> {
 
 /// Whether the stand-in may have made `place` by itself, so that a script cannot know that it exists.
 fn is_standing(place: &Place) -> bool {
-    place.store().uri().starts_with("hdfs:")
+    place.locate().is_ok_and(|location| location.is_in_stand_in())
         && paths::standing_directories().iter().any(|directory| directory.starts_with(place.path()))
 }
 
@@ -76,6 +77,18 @@ pub(super) fn rm(shell: &mut Shell<'_>) -> Result<()> {
         None if shell.has("-f") => Ok(()),
         None => Err(fault(&place, MISSING)),
         Some(status) if status.is_directory() && !is_recursive => Err(fault(&place, IS_DIRECTORY)),
+        Some(_)
+            if !shell.has("-skipTrash")
+                && let Some(kept) = place.store().trash(&place.path()).at(&place)? =>
+        {
+            terminal::print(format_args!(
+                "Moved: '{}' to trash at: {}{}",
+                qualified(&place),
+                place.store().uri(),
+                kept.display()
+            ));
+            Ok(())
+        }
         Some(_) => {
             match place.store().remove(&place.path(), true) {
                 // It may have gone with an earlier operand.

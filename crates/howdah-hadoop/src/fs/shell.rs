@@ -251,7 +251,7 @@ impl<'a> Shell<'a> {
         self.has_failed = true;
         // So that the two stay in order on a terminal. If it fails, it will again.
         let _ = self.out.flush();
-        terminal::print(format_args!("{}: {error:#}", self.name));
+        terminal::print_hiding(format_args!("{}: {error:#}", self.name));
     }
 }
 

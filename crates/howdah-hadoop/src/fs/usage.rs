@@ -21,14 +21,14 @@ fn in_units(number: u64) -> String {
 }
 
 /// The directories, files and bytes at and below `place`. Links below it are not followed.
-fn summary(place: &Place, status: Status) -> Result<[u64; 3]> {
+fn summary(place: &Place, status: Status) -> Result<[u64; 4]> {
     if !status.is_directory() {
-        return Ok([0, 1, status.length]);
+        return Ok([0, 1, status.length, status.length * u64::from(status.replication)]);
     }
-    let mut sums = [1, 0, 0];
+    let mut sums = [1, 0, 0, 0];
     for (child, status) in place.list().at(place)? {
         let own = if status.is_directory() && status.is_linked {
-            [1, 0, 0]
+            [1, 0, 0, 0]
         } else {
             summary(&child, status)?
         };
@@ -44,8 +44,8 @@ pub(super) fn du(shell: &mut Shell<'_>) -> Result<()> {
         let entries =
             if is_opened { place.list().at(place)? } else { vec![(place.clone(), status)] };
         shell.each(entries, |shell, (place, status)| {
-            let bytes = size(shell, summary(&place, status)?[2]);
-            rows.push([bytes.clone(), bytes, place.to_string()]);
+            let [.., bytes, consumed] = summary(&place, status)?.map(|number| size(shell, number));
+            rows.push([bytes, consumed, place.to_string()]);
             Ok(())
         })
     })?;
@@ -82,8 +82,14 @@ pub(super) fn count(shell: &mut Shell<'_>) -> Result<()> {
         print(shell, ["QUOTA", "REM_QUOTA", "SPACE_QUOTA", "REM_SPACE_QUOTA"], counts, "PATHNAME")?;
     }
     shell.each_existing(|shell, place, status| {
-        let counts = summary(place, status)?.map(|number| size(shell, number));
-        print(shell, ["none", "inf", "none", "inf"], counts, &place.to_string())
+        let [directories, files, bytes, _] =
+            summary(place, status)?.map(|number| size(shell, number));
+        print(
+            shell,
+            ["none", "inf", "none", "inf"],
+            [directories, files, bytes],
+            &place.to_string(),
+        )
     })
 }
 

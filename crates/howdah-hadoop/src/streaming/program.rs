@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use howdah_io::input::{Reader, UnitInput};
 use howdah_io::text::PairSplitter;
 use howdah_io::writable::{Kind, Kinds};
-use howdah_runtime::{Builtin, Code, Output, PartOutput, Program, ShuffleOutput, Unit};
+use howdah_runtime::{Builtin, Code, Output, PartOutput, Program, Secrets, ShuffleOutput, Unit};
 use howdah_shuffle::SortedInput;
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +54,14 @@ pub(super) struct Piped {
 
 impl Code for Streaming {
     const KIND: &str = "streaming";
+
+    fn take_secrets(&mut self) -> Secrets {
+        self.scripts.environment.take_secrets()
+    }
+
+    fn restore(&mut self, secrets: Secrets) {
+        self.scripts.environment.restore(secrets);
+    }
 }
 
 impl Program for Streaming {

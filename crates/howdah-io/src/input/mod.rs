@@ -182,7 +182,7 @@ impl InputFormat {
             Self::Sequence(view) => Ok(Some(*view)),
             Self::Auto(_) => {
                 let mut head = Vec::new();
-                file.open(0)?.take(4).read_to_end(&mut head)?;
+                file.read_from(0)?.take(4).read_to_end(&mut head)?;
                 Ok(sequence::is_header(&head).then_some(View::Own))
             }
             _ => Ok(None),

@@ -74,7 +74,7 @@ impl<'a> Reader<'a> {
     ) -> Result<Self> {
         let text = |delimiter| TextReader::open(file, split, delimiter, threads);
         let window = |start: u64| -> Result<_> {
-            let decoded = file.codec.decode(file.open(start.min(file.length))?, threads);
+            let decoded = file.codec.decode(file.read_from(start)?, threads);
             Ok(Window::new(decoded.with_context(|| file.unreadable())?, start))
         };
         // The offsets in a compressed file pass its stored length.

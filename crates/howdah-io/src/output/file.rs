@@ -7,6 +7,9 @@ use std::path::Path;
 use rustix::fs::{Advice, CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
+use super::PartTarget;
+use crate::store::NewFile;
+
 /// Whole, aligned writes of this size let the kernel use large pages and never touch one twice.
 const WRITE_BYTES: usize = 256 << 10;
 
@@ -47,34 +50,42 @@ pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
 /// The closing sync then has little left to do, and a large output recycles a few pages of the
 /// cache where it would otherwise claim fresh memory for every byte.
 pub(super) struct OutputFile {
-    file: fs_err::File,
+    sink: Sink,
     /// Less than one write.
     pending: Vec<u8>,
     written: u64,
     is_durable: bool,
 }
 
+enum Sink {
+    Disk(fs_err::File),
+    Remote(Box<dyn NewFile>),
+}
+
 impl OutputFile {
-    /// Creates `path`, which must not exist. One that is not durable stays in the page cache.
-    pub(super) fn create(path: &Path, is_durable: bool) -> io::Result<Self> {
-        Ok(Self {
-            file: fs_err::File::create_new(path)?,
-            pending: Vec::new(),
-            written: 0,
-            is_durable,
-        })
+    /// Creates `name`, which must not exist. One that is not durable stays in the page cache.
+    pub(super) fn create(target: &PartTarget, name: &str) -> anyhow::Result<Self> {
+        let sink = match &target.outlet {
+            Some(outlet) => Sink::Remote(outlet(name)?),
+            None => Sink::Disk(fs_err::File::create_new(target.directory.join(name))?),
+        };
+        Ok(Self { sink, pending: Vec::new(), written: 0, is_durable: target.is_durable })
     }
 
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.file.write_all(bytes)?;
         let steps_before = self.written / WRITE_BACK_STEP;
         self.written += bytes.len() as u64;
+        let file = match &mut self.sink {
+            Sink::Disk(file) => file,
+            Sink::Remote(file) => return file.write_all(bytes),
+        };
+        file.write_all(bytes)?;
         if self.is_durable && self.written / WRITE_BACK_STEP > steps_before {
             let end = self.written - self.written % WRITE_BACK_STEP;
             let start = end.saturating_sub(WRITE_BACK_REACH);
             // This starts writing dirty pages and frees clean ones. It is only a hint.
             let length = NonZeroU64::new(end - start);
-            let _ = rustix::fs::fadvise(self.file.file(), start, length, Advice::DontNeed);
+            let _ = rustix::fs::fadvise(file.file(), start, length, Advice::DontNeed);
         }
         Ok(())
     }
@@ -82,8 +93,10 @@ impl OutputFile {
     /// Starts to write what is left, and returns the number of bytes in the file.
     pub(super) fn finish(mut self) -> io::Result<u64> {
         self.flush()?;
-        if self.is_durable {
-            release(self.file.file(), self.written);
+        match self.sink {
+            Sink::Disk(file) if self.is_durable => release(file.file(), self.written),
+            Sink::Disk(_) => {}
+            Sink::Remote(file) => file.close(self.is_durable)?,
         }
         Ok(self.written)
     }

@@ -58,8 +58,10 @@ impl KeyedParts {
                 continue;
             }
             let format = OutputFormat::Text(Lines::tabbed(self.codec));
-            let mut writer =
-                PartWriter::create(&format, &PartTarget { directory, ..self.target.clone() })?;
+            let mut writer = PartWriter::create(
+                &format,
+                &PartTarget { directory, outlet: None, ..self.target.clone() },
+            )?;
             let mut lines = BufReader::with_capacity(256 << 10, fs_err::File::open(&plain)?);
             while let bytes @ [_, ..] = lines.fill_buf()? {
                 writer.write(bytes)?;

@@ -8,7 +8,8 @@ pub(crate) mod frame;
 mod keyed;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,7 @@ use keyed::KeyedParts;
 
 use crate::codec::{Codec, Encoder};
 use crate::sequence::{Layout, SequenceWriter};
+use crate::store::NewFile;
 use crate::text::end_line;
 use crate::writable::{Kind, Kinds};
 
@@ -104,7 +106,12 @@ pub struct PartTarget {
     pub is_durable: bool,
     /// How many threads may compress.
     pub threads: usize,
+    /// If set, it takes a part of one file in the place of `directory`.
+    pub outlet: Option<Outlet>,
 }
+
+/// Begins the file of a name on a remote store.
+pub type Outlet = Arc<dyn Fn(&str) -> Result<Box<dyn NewFile>> + Send + Sync>;
 
 /// The files of one part.
 pub struct PartWriter(Files);
@@ -118,18 +125,16 @@ enum Files {
 impl PartWriter {
     /// Begins a part.
     pub fn create(format: &OutputFormat, target: &PartTarget) -> Result<Self> {
-        let one = |encoder, path: &Path| {
-            OutputFile::create(path, target.is_durable).map(|file| Files::One(encoder, file))
+        let one = |encoder, name: &str| {
+            OutputFile::create(target, name).map(|file| Files::One(encoder, file))
         };
         Ok(Self(match format {
-            OutputFormat::Text(Lines { codec, .. }) => one(
-                codec.encoder(target.threads)?,
-                &target.directory.join(target.name.clone() + codec.suffix()),
-            )?,
-            OutputFormat::Sequence(layout) => one(
-                Box::new(SequenceWriter::new(*layout, target.threads)),
-                &target.directory.join(&target.name),
-            )?,
+            OutputFormat::Text(Lines { codec, .. }) => {
+                one(codec.encoder(target.threads)?, &(target.name.clone() + codec.suffix()))?
+            }
+            OutputFormat::Sequence(layout) => {
+                one(Box::new(SequenceWriter::new(*layout, target.threads)), &target.name)?
+            }
             OutputFormat::ByKey(lines, _) => {
                 Files::Keyed(KeyedParts::new(target.clone(), lines.codec))
             }

@@ -64,11 +64,11 @@ impl<'a> SequenceReader<'a> {
 
     /// Reads `split`, which lies in `file`.
     pub(crate) fn open(file: &InputFile, split: &Split, view: View) -> Result<Self> {
-        let mut reader = Self::new(file.open(0)?, view).with_context(|| file.unreadable())?;
+        let mut reader = Self::new(file.read_from(0)?, view).with_context(|| file.unreadable())?;
         reader.end = split.start + split.length;
         if split.start > 0 {
             let start = split.start.max(reader.window.offset());
-            reader.window = Window::new(file.open(start)?, start);
+            reader.window = Window::new(file.read_from(start)?, start);
             reader.find_sync().with_context(|| file.unreadable())?;
         }
         Ok(reader)

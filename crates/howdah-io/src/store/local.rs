@@ -3,13 +3,19 @@
 use std::ffi::OsString;
 use std::fs::{self, File, FileTimes, Metadata, Permissions};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::{Component, Path, PathBuf};
+use std::ops::Range;
+use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use rustix::fs::{Access, XattrFlags};
+use rustix::fs::{Access, CWD, RenameFlags, XattrFlags, renameat_with};
+use rustix::io::Errno;
 use tempfile::TempPath;
 
-use super::{Attribute, DRAFT_PREFIX, EntryKind, Existing, NewFile, Status, Store, accounts};
+use super::{
+    Attribute, DRAFT_PREFIX, EntryKind, Existing, NewFile, OpenFile, Status, Store, accounts,
+    names_in, replace_in_two_steps,
+};
 use crate::Location;
 use crate::output::rename_new;
 
@@ -38,17 +44,7 @@ impl LocalStore {
     /// The path on the disk, for a call that does not follow a link at its end.
     fn entry(&self, path: &Path) -> io::Result<PathBuf> {
         let Some(root) = &self.root else { return Ok(path.to_owned()) };
-        let mut names = Vec::new();
-        for part in path.components() {
-            match part {
-                Component::Normal(name) => names.push(name),
-                Component::ParentDir if names.pop().is_none() => {
-                    return Err(io::Error::other("its .. leads above the root"));
-                }
-                _ => {}
-            }
-        }
-        names
+        names_in(path)?
             .into_iter()
             .try_fold(root.clone(), |parent, name| Ok(self.unlinked(parent)?.join(name)))
     }
@@ -85,6 +81,9 @@ impl LocalStore {
             modified: metadata.modified()?,
             accessed: metadata.accessed()?,
             is_linked,
+            block_size: None,
+            replication: 1,
+            ownership: [""; 2],
         })
     }
 }
@@ -104,9 +103,6 @@ impl Store for LocalStore {
         for entry in fs::read_dir(self.target(path)?)? {
             let entry = entry?;
             let name = entry.file_name();
-            if self.root.is_none() && is_checksum(&entry.path()) {
-                continue;
-            }
             match entry.metadata() {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 metadata => entries.push((name, self.describe(&entry.path(), metadata?)?)),
@@ -116,7 +112,7 @@ impl Store for LocalStore {
         Ok(entries)
     }
 
-    fn ownership(&self, path: &Path) -> io::Result<(String, String)> {
+    fn ownership(&self, path: &Path, _: &Status) -> io::Result<[String; 2]> {
         let real = self.entry(path)?;
         let metadata = fs::symlink_metadata(&real)?;
         let noted = |note| {
@@ -125,15 +121,21 @@ impl Store for LocalStore {
             let length = rustix::fs::lgetxattr(&real, note, &mut name).ok()?;
             Some(String::from_utf8_lossy(&name[..length]).into_owned())
         };
-        Ok((
+        Ok([
             noted(OWNER_NOTE).unwrap_or_else(|| accounts::user_name(metadata.uid())),
             noted(GROUP_NOTE).unwrap_or_else(|| accounts::group_name(metadata.gid())),
-        ))
+        ])
     }
 
     fn permits(&self, path: &Path, is_write: bool) -> io::Result<bool> {
         let access = if is_write { Access::WRITE_OK } else { Access::READ_OK };
         Ok(rustix::fs::access(self.target(path)?, access).is_ok())
+    }
+
+    fn open_file(&self, path: &Path) -> io::Result<Arc<dyn OpenFile>> {
+        let file = File::open(self.target(path)?)?;
+        let length = file.metadata()?.len();
+        Ok(Arc::new(DiskFile(file, length)))
     }
 
     fn open(&self, path: &Path, start: u64) -> io::Result<Box<dyn Read + Send>> {
@@ -154,7 +156,8 @@ impl Store for LocalStore {
         // A rename would put a file in the place of a device or a pipe.
         let is_special = old.as_ref().is_some_and(|old| !old.is_file());
         let (file, draft) = match existing {
-            Existing::Refuse if old.is_some() => return Err(rustix::io::Errno::EXIST.into()),
+            Existing::Refuse if old.is_some() => return Err(Errno::EXIST.into()),
+            Existing::Impossible => (File::create_new(&real)?, None),
             Existing::Append => (File::options().append(true).create(true).open(&real)?, None),
             Existing::Replace if is_special => (File::create(&real)?, None),
             _ => {
@@ -178,6 +181,17 @@ impl Store for LocalStore {
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
         rename_new(&self.entry(from)?, &self.entry(to)?)
+    }
+
+    fn replace(&self, from: &Path, to: &Path, aside: &Path) -> io::Result<()> {
+        match renameat_with(CWD, self.entry(from)?, CWD, self.entry(to)?, RenameFlags::EXCHANGE) {
+            Err(Errno::INVAL | Errno::NOSYS) => replace_in_two_steps(self, from, to, aside),
+            result => Ok(result?),
+        }
+    }
+
+    fn sync(&self, directory: &Path) -> io::Result<()> {
+        File::open(self.target(directory)?)?.sync_all()
     }
 
     fn remove(&self, path: &Path, recursive: bool) -> io::Result<()> {
@@ -221,11 +235,36 @@ impl Store for LocalStore {
     }
 }
 
-/// Hadoop keeps the checksums of a local file `x` in `.x.crc`, and hides that.
-fn is_checksum(path: &Path) -> bool {
-    let name = path.file_name().and_then(|name| name.to_str());
-    let checked = name.and_then(|name| name.strip_prefix('.')?.strip_suffix(".crc"));
-    checked.is_some_and(|name| path.with_file_name(name).is_file())
+/// A file of the disk, and its size when it was opened.
+struct DiskFile(File, u64);
+
+impl OpenFile for DiskFile {
+    fn length(&self) -> u64 {
+        self.1
+    }
+
+    fn read_at(&self, out: &mut [u8], offset: u64) -> io::Result<()> {
+        self.0.read_exact_at(out, offset)
+    }
+
+    fn stream(self: Arc<Self>, range: Range<u64>) -> Box<dyn Read + Send> {
+        Box::new(DiskRange(self, range))
+    }
+}
+
+struct DiskRange(Arc<DiskFile>, Range<u64>);
+
+impl Read for DiskRange {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let Self(file, unread) = self;
+        let most = (unread.end - unread.start).min(out.len() as u64) as usize;
+        if most == 0 {
+            return Ok(0);
+        }
+        let count = file.0.read_at(&mut out[..most], unread.start)?;
+        unread.start += count as u64;
+        Ok(count)
+    }
 }
 
 struct LocalFile {

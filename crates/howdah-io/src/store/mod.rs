@@ -1,13 +1,24 @@
-//! File systems, as listings and the `fs` shell see them.
+//! File systems: the disk, HDFS and S3.
 
 mod accounts;
+#[cfg(feature = "hdfs")]
+mod hdfs;
 mod local;
 mod place;
+pub mod registry;
+#[cfg(any(feature = "hdfs", feature = "s3"))]
+mod remote;
+#[cfg(feature = "s3")]
+mod s3;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::ops::Range;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
 
 pub use local::LocalStore;
 pub use place::Place;
@@ -28,14 +39,24 @@ pub trait Store: Send + Sync {
     /// The entries of a directory, sorted by name.
     fn list(&self, path: &Path) -> io::Result<Vec<(OsString, Status)>>;
 
-    /// The names of the owner and of the group.
-    fn ownership(&self, path: &Path) -> io::Result<(String, String)>;
+    /// The names of the owner and of the group of `path`, which has this `status`.
+    fn ownership(&self, path: &Path, status: &Status) -> io::Result<[String; 2]> {
+        let _ = path;
+        Ok(status.ownership.map(str::to_owned))
+    }
 
     /// Whether this user may read `path`, or else write it.
     fn permits(&self, path: &Path, is_write: bool) -> io::Result<bool>;
 
+    /// A file, to be read in any order.
+    fn open_file(&self, path: &Path) -> io::Result<Arc<dyn OpenFile>>;
+
     /// The bytes of a file from `start` on.
-    fn open(&self, path: &Path, start: u64) -> io::Result<Box<dyn Read + Send>>;
+    fn open(&self, path: &Path, start: u64) -> io::Result<Box<dyn Read + Send>> {
+        let file = self.open_file(path)?;
+        let length = file.length();
+        Ok(file.stream(start.min(length)..length))
+    }
 
     /// Begins a file. Readers see none of it until it is closed, unless it is appended to.
     fn create(&self, path: &Path, existing: Existing) -> io::Result<Box<dyn NewFile>>;
@@ -43,8 +64,32 @@ pub trait Store: Send + Sync {
     /// Creates a directory, and those that lead to it.
     fn create_directories(&self, path: &Path) -> io::Result<()>;
 
-    /// Moves a file or a directory to a name that is free.
+    /// Moves a file or a directory to a name that is free, in one step.
+    ///
+    /// The error is of the kind `CrossesDevices` if only a copy can do it.
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
+
+    /// Puts `from` in the place of `to`, which ends up at `aside` or at `from`.
+    fn replace(&self, from: &Path, to: &Path, aside: &Path) -> io::Result<()> {
+        replace_in_two_steps(self, from, to, aside)
+    }
+
+    /// Makes the names in `directory` outlast a crash.
+    fn sync(&self, directory: &Path) -> io::Result<()> {
+        let _ = directory;
+        Ok(())
+    }
+
+    /// Moves `path` to the trash if the store has one, and returns where it is now.
+    fn trash(&self, path: &Path) -> io::Result<Option<PathBuf>> {
+        let _ = path;
+        Ok(None)
+    }
+
+    /// What a store that cannot rename has instead.
+    fn uploads(&self) -> Option<&dyn Uploads> {
+        None
+    }
 
     /// Removes a file, or a directory that is empty unless `recursive`. Links are not followed.
     fn remove(&self, path: &Path, recursive: bool) -> io::Result<()>;
@@ -53,7 +98,72 @@ pub trait Store: Send + Sync {
     fn set(&self, path: &Path, attribute: Attribute<'_>) -> io::Result<()>;
 
     /// Where a task finds `path`, which need not exist.
-    fn locate(&self, path: &Path) -> anyhow::Result<Location>;
+    fn locate(&self, path: &Path) -> anyhow::Result<Location> {
+        Ok(Location::remote(self.uri(), &names_in(path)?))
+    }
+}
+
+fn replace_in_two_steps(
+    store: &(impl Store + ?Sized),
+    from: &Path,
+    to: &Path,
+    aside: &Path,
+) -> io::Result<()> {
+    store.rename(to, aside)?;
+    store.rename(from, to).or_else(|error| store.rename(aside, to).and(Err(error)))
+}
+
+/// The names that lead from the root to `path`, on a store without links.
+fn names_in(path: &Path) -> io::Result<Vec<&OsStr>> {
+    let mut names = Vec::new();
+    for part in path.components() {
+        match part {
+            Component::Normal(name) => names.push(name),
+            Component::ParentDir if names.pop().is_none() => {
+                return Err(io::Error::other("its .. leads above the root"));
+            }
+            _ => {}
+        }
+    }
+    Ok(names)
+}
+
+/// A file that is open for reading.
+pub trait OpenFile: Send + Sync {
+    /// Its size when it was opened.
+    fn length(&self) -> u64;
+
+    /// Fills `out` from `offset` on.
+    fn read_at(&self, out: &mut [u8], offset: u64) -> io::Result<()>;
+
+    /// The bytes of `range`, which lies within it. A remote store fetches them ahead of the reader.
+    fn stream(self: Arc<Self>, range: Range<u64>) -> Box<dyn Read + Send>;
+}
+
+/// Files that are written in one process, and made visible by another.
+pub trait Uploads: Sync {
+    /// Begins a file. Dropping it abandons it.
+    fn begin(&self, path: &Path) -> io::Result<Box<dyn Upload>>;
+
+    /// Makes a file visible, in the place of any other.
+    fn complete(&self, path: &Path, ticket: &Ticket) -> io::Result<()>;
+
+    /// Abandons all that were begun inside `directory` and are not complete, whoever began them.
+    fn abort_all(&self, directory: &Path) -> io::Result<()>;
+}
+
+/// One of those files.
+pub trait Upload: Write + Send {
+    /// Sends the last bytes.
+    fn finish(self: Box<Self>) -> io::Result<Ticket>;
+}
+
+/// What it takes to complete an upload.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Ticket {
+    /// Absent if the file is empty.
+    id: Option<String>,
+    parts: Vec<String>,
 }
 
 /// What a name stands for.
@@ -71,6 +181,12 @@ pub struct Status {
     pub accessed: SystemTime,
     /// Whether the name is a link, and the rest describes what that leads to.
     pub is_linked: bool,
+    /// The size of its blocks, unless it is on the disk.
+    pub block_size: Option<u64>,
+    /// How many copies of it the store keeps.
+    pub replication: u32,
+    /// The owner and the group, on a store whose listings have them.
+    ownership: [&'static str; 2],
 }
 
 impl Status {
@@ -98,6 +214,8 @@ pub enum EntryKind {
 pub enum Existing {
     /// It fails with `AlreadyExists`.
     Refuse,
+    /// It cannot, and nobody looks for the new one yet, so that needs no draft.
+    Impossible,
     /// The new file takes its place.
     Replace,
     /// It is added to.
@@ -105,7 +223,7 @@ pub enum Existing {
 }
 
 /// A file that is being written. Dropping it abandons it.
-pub trait NewFile: Write {
+pub trait NewFile: Write + Send {
     /// Completes the file. If `is_durable`, it then outlasts a crash of the machine.
     fn close(self: Box<Self>, is_durable: bool) -> io::Result<()>;
 }

@@ -82,11 +82,18 @@ impl Place {
         }
     }
 
-    /// The entries of this directory, sorted by name.
+    /// The entries of this directory by name, but for drafts and Hadoop's checksums of local files.
     pub fn list(&self) -> io::Result<Vec<(Self, Status)>> {
-        let mut entries = self.store.list(&self.path())?;
-        entries.retain(|(name, _)| !name.as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes()));
-        Ok(entries.into_iter().map(|(name, status)| (self.child(name), status)).collect())
+        let entries = self.store.list(&self.path())?;
+        let is_listed =
+            |name: &str| entries.binary_search_by(|own| (*own.0).cmp(name.as_ref())).is_ok();
+        let is_hidden = |name: &str| {
+            let checked = name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc"));
+            name.starts_with(DRAFT_PREFIX)
+                || checked.is_some_and(is_listed) && self.store.uri().starts_with("file:")
+        };
+        let shown = entries.iter().filter(|(name, _)| !name.to_str().is_some_and(is_hidden));
+        Ok(shown.map(|(name, status)| (self.child(name), *status)).collect())
     }
 
     /// Where a task finds it.

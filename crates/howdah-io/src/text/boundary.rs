@@ -1,13 +1,12 @@
 //! Moves a split's edges to the edges of records.
 
-use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 
 use memchr::{memchr2, memmem};
 
 use super::Delimiter;
+use crate::store::OpenFile;
 
 /// Most records end within one such read.
 const WINDOW: u64 = if cfg!(test) { 4 } else { 16 << 10 };
@@ -17,7 +16,7 @@ const WINDOW: u64 = if cfg!(test) { 4 } else { 16 << 10 };
 /// A record belongs to the split in which the delimiter before it begins, CRLF counting as its LF.
 /// Neighbours compute their common edge in the same way, so no byte is lost or read twice.
 pub(super) fn owned_range(
-    file: &File,
+    file: &dyn OpenFile,
     length: u64,
     split: Range<u64>,
     delimiter: &Delimiter,
@@ -33,7 +32,7 @@ pub(super) fn owned_range(
 }
 
 struct Text<'a> {
-    file: &'a File,
+    file: &'a dyn OpenFile,
     length: u64,
 }
 
@@ -42,12 +41,13 @@ impl Text<'_> {
         let mut from = within.start;
         while from < within.end {
             let to = within.end.min(from + WINDOW);
-            let Some(at) = memchr2(b'\n', b'\r', &self.read(from..to)?) else {
+            let bytes = self.read(from..to + 1)?;
+            let Some(at) = memchr2(b'\n', b'\r', &bytes[..(to - from) as usize]) else {
                 from = to;
                 continue;
             };
             from += at as u64 + 1;
-            if self.read(from - 1..from + 1)? != b"\r\n" {
+            if !bytes[at..].starts_with(b"\r\n") {
                 return Ok(Some(from));
             }
         }
@@ -95,7 +95,7 @@ impl Text<'_> {
 
     fn read(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; range.end.min(self.length).saturating_sub(range.start) as usize];
-        self.file.read_exact_at(&mut bytes, range.start)?;
+        self.file.read_at(&mut bytes, range.start.min(self.length))?;
         Ok(bytes)
     }
 }

@@ -1,6 +1,6 @@
 //! Reads the text records of one split.
 
-use std::io::{Read, Seek, SeekFrom};
+use std::io::Read;
 
 use anyhow::{Context, Result};
 
@@ -31,21 +31,20 @@ impl TextReader {
         delimiter: &Delimiter,
         threads: usize,
     ) -> Result<Self> {
-        let mut stored = input.open(split.start)?;
+        let file = input.open()?;
+        let stored = || file.clone().stream(split.start..input.length);
         let mut range = split.start..split.start + split.length;
         let decoded: std::io::Result<Box<dyn Read + Send>> = match input.codec {
             Codec::Plain => {
-                range = boundary::owned_range(stored.get_ref(), input.length, range, delimiter)
+                range = boundary::owned_range(&*file, input.length, range, delimiter)
                     .with_context(|| input.unreadable())?;
-                stored.get_mut().seek(SeekFrom::Start(range.start))?;
-                stored.set_limit(range.end - range.start);
-                Ok(Box::new(stored))
+                Ok(file.clone().stream(range.clone()))
             }
-            Codec::Bzip2 => Bzip2Blocks::new(stored, range.clone(), threads).map(|blocks| {
+            Codec::Bzip2 => Bzip2Blocks::new(stored(), range.clone(), threads).map(|blocks| {
                 let split = Bzip2Split { blocks, delimiter: delimiter.clone(), is_finished: false };
                 Box::new(Pieces::new(split)) as _
             }),
-            codec => codec.decode(stored, threads),
+            codec => codec.decode(stored(), threads),
         };
         Ok(Self {
             file: input.clone(),
@@ -95,8 +94,14 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
         let location = Location::new(&file).unwrap();
-        let files = [InputFile { location, length: text.len() as u64, codec: Codec::Plain }];
-        let sizing = SplitSizing { wanted: 1, min_size: size, block_size: size };
+        let files = [InputFile {
+            location,
+            length: text.len() as u64,
+            codec: Codec::Plain,
+            block_size: None,
+        }];
+        let sizing =
+            SplitSizing { max_size: u64::MAX, wanted: 1, min_size: size, block_size: size };
         let read_split = |split: Split| {
             let mut reader = TextReader::open(&files[0], &split, delimiter, 1).unwrap();
             let mut records = Vec::new();

@@ -1,6 +1,7 @@
 //! Packs consecutive units into tasks, so that thousands of small ones share a few processes.
 
-use std::ops::Range;
+use crate::attempt::Assignment;
+use crate::exchange::LEAST_GOOD_READ;
 
 /// What a unit costs even when it is empty, as the bytes that could be handled in that time.
 const START_WEIGHT: u64 = 1 << 20;
@@ -12,28 +13,79 @@ const SHARES_OF_REST: u64 = 2;
 /// No task need be less than this fraction of a core's share of the whole.
 const SHARES_OF_WHOLE: u64 = 16;
 
-/// An even share is at most this much, so that a long job still ends in tasks of bounded length.
-const MAX_EVEN_WEIGHT: u64 = 4 << 30;
+/// A merge pass must spare each core this many reads to be worth its own start.
+const LEAST_SPARED_READS: usize = 256;
 
-/// The consecutive units of one task.
-pub(super) struct Pack {
-    pub(super) units: Range<usize>,
-    pub(super) weight: u64,
+/// What the tasks have to fit.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    /// How many run at once.
+    pub(super) cores: usize,
+    /// The most bytes that one should read.
+    pub(super) heaviest: u64,
 }
 
-/// Packs units of these weights, in bytes, for a machine of `cores`.
-pub(super) fn pack(weights: &[u64], cores: usize) -> Vec<Pack> {
+/// Packs units of these weights, in bytes.
+pub(super) fn pack(weights: &[u64], Room { cores, heaviest }: Room) -> Vec<Assignment> {
     let whole = whole(weights);
     pack_up_to(weights, |rest, _| {
-        (rest / SHARES_OF_REST).max(whole / SHARES_OF_WHOLE) / cores as u64
+        heaviest.min((rest / SHARES_OF_REST).max(whole / SHARES_OF_WHOLE) / cores as u64)
     })
 }
 
 /// The same for tasks that are dear to begin and to end: as few as keep all cores equally busy.
-pub(super) fn pack_evenly(weights: &[u64], cores: usize) -> Vec<Pack> {
-    let waves = whole(weights).div_ceil(cores as u64 * MAX_EVEN_WEIGHT);
-    let wanted = waves * cores as u64;
-    pack_up_to(weights, |rest, made| rest / wanted.saturating_sub(made as u64).max(1))
+pub(super) fn pack_evenly(weights: &[u64], Room { cores, heaviest }: Room) -> Vec<Assignment> {
+    let waves = whole(weights).div_ceil(cores as u64 * heaviest);
+    pack_into(weights, waves * cores as u64)
+}
+
+/// The tasks of a pass that spares `reducers` a small read from each file of `file_weights`, if
+/// that pays. It points the reducers at the files that those will write, in order.
+///
+/// Each merges a group of the files for a range of the reducers. With G groups and K ranges, the
+/// M × R reads become M × K + G × R, which is least where the two are equal.
+pub(super) fn plan_merge(
+    file_weights: &[u64],
+    reducers: &mut [Assignment],
+    room: Room,
+) -> Option<Vec<Assignment>> {
+    let (files, bytes) = (file_weights.len(), file_weights.iter().sum::<u64>());
+    let reads = files * reducers.len();
+    if bytes >= LEAST_GOOD_READ * reads as u64 {
+        return None;
+    }
+    let tasks = bytes.div_ceil(room.heaviest).max(room.cores as u64);
+    let best = (tasks as f64 * reducers.len() as f64 / files as f64).sqrt().round() as u64;
+    let ranges =
+        pack_into(&Vec::from_iter(reducers.iter().map(|task| task.weight)), best.clamp(1, tasks));
+    let groups = pack_into(file_weights, tasks.div_ceil(ranges.len() as u64));
+    if files * ranges.len() + groups.len() * reducers.len() + LEAST_SPARED_READS * room.cores
+        > reads
+    {
+        return None;
+    }
+    let mut merges = Vec::new();
+    for range in ranges {
+        let own = &mut reducers[range.units];
+        let units = own[0].units.start..own[own.len() - 1].units.end;
+        own.iter_mut().for_each(|task| task.run_files = merges.len()..merges.len() + groups.len());
+        merges.extend(groups.iter().map(|group| {
+            let weight = (range.weight as f64 * group.weight as f64 / bytes as f64) as u64;
+            Assignment {
+                units: units.clone(),
+                run_files: group.units.clone(),
+                weight,
+                cost: weight + START_WEIGHT,
+                threads: 1,
+            }
+        }));
+    }
+    Some(merges)
+}
+
+/// About `count` tasks of equal weight.
+fn pack_into(weights: &[u64], count: u64) -> Vec<Assignment> {
+    pack_up_to(weights, |rest, made| rest / count.saturating_sub(made as u64).max(1))
 }
 
 fn whole(weights: &[u64]) -> u64 {
@@ -41,21 +93,27 @@ fn whole(weights: &[u64]) -> u64 {
 }
 
 /// `target` gives a task's weight from the weight that is left, and the number of tasks before it.
-fn pack_up_to(weights: &[u64], target: impl Fn(u64, usize) -> u64) -> Vec<Pack> {
+fn pack_up_to(weights: &[u64], target: impl Fn(u64, usize) -> u64) -> Vec<Assignment> {
     let (mut rest, mut most) = (whole(weights), 0);
-    let mut tasks: Vec<Pack> = Vec::new();
-    for (unit, weight) in weights.iter().map(|weight| weight + START_WEIGHT).enumerate() {
+    let mut tasks: Vec<Assignment> = Vec::new();
+    for (unit, &weight) in weights.iter().enumerate() {
+        let cost = weight + START_WEIGHT;
         match tasks.last_mut() {
-            Some(task) if task.weight + weight / 2 <= most => {
-                task.units.end += 1;
-                task.weight += weight;
+            Some(task) if task.cost + cost / 2 <= most => {
+                (task.units.end, task.weight, task.cost) =
+                    (unit + 1, task.weight + weight, task.cost + cost);
             }
             _ => {
                 most = target(rest, tasks.len());
-                tasks.push(Pack { units: unit..unit + 1, weight });
+                tasks.push(Assignment {
+                    units: unit..unit + 1,
+                    weight,
+                    cost,
+                    ..Assignment::default()
+                });
             }
         }
-        rest -= weight;
+        rest -= cost;
     }
     tasks
 }
@@ -64,17 +122,20 @@ fn pack_up_to(weights: &[u64], target: impl Fn(u64, usize) -> u64) -> Vec<Pack> 
 mod tests {
     use super::*;
 
+    const LAPTOP: Room = Room { cores: 2, heaviest: 4 << 30 };
+
     #[test]
     fn many_small_units_share_a_few_tasks_in_order() {
-        let tasks = pack(&[10_000; 5000], 2);
+        let tasks = pack(&[10_000; 5000], LAPTOP);
         assert!((4..=16).contains(&tasks.len()));
         assert!(tasks.iter().flat_map(|task| task.units.clone()).eq(0..5000));
     }
 
     #[test]
     fn even_tasks_are_one_to_a_core_until_they_grow_too_long() {
-        let sizes =
-            |units| pack_evenly(&vec![32 << 20; units], 2).into_iter().map(|task| task.units.len());
+        let sizes = |units| {
+            pack_evenly(&vec![32 << 20; units], LAPTOP).into_iter().map(|task| task.units.len())
+        };
         assert!(sizes(30).eq([15, 15]));
         assert!(sizes(400).eq([100; 4]));
         assert!(sizes(1).eq([1]));
@@ -82,7 +143,29 @@ mod tests {
 
     #[test]
     fn a_few_units_each_get_their_own() {
-        assert_eq!(pack(&[32 << 20; 3], 2).len(), 3);
-        assert_eq!(pack(&[], 2).len(), 0);
+        assert_eq!(pack(&[32 << 20; 3], LAPTOP).len(), 3);
+        assert_eq!(pack(&[], LAPTOP).len(), 0);
+    }
+
+    #[test]
+    fn through_a_merge_pass_each_reducer_still_gets_every_file_in_order() {
+        let (mut random, mut merged) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..200 {
+            let room = Room { cores: random.usize(1..30), heaviest: 1 << random.u32(22..32) };
+            let files: Vec<u64> = (0..random.usize(..300)).map(|_| 1 << random.u32(..28)).collect();
+            let units = random.u64(1..400);
+            let mut reducers = pack(&vec![files.iter().sum::<u64>() / units; units as usize], room);
+            let Some(merges) = plan_merge(&files, &mut reducers, room) else { continue };
+            merged += 1;
+            for Assignment { units, run_files, .. } in reducers {
+                let own = &merges[run_files];
+                assert!(
+                    own.iter()
+                        .all(|task| task.units.start <= units.start && units.end <= task.units.end)
+                );
+                assert!(own.iter().flat_map(|task| task.run_files.clone()).eq(0..files.len()));
+            }
+        }
+        assert!((20..180).contains(&merged), "{merged}");
     }
 }

@@ -5,7 +5,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::Sender;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
@@ -13,7 +12,6 @@ use howdah_io::Location;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::engine::Event;
 use crate::work_dir;
 
 static STATE: Mutex<State> = Mutex::new(State { caught: None, drivers: BTreeMap::new() });
@@ -26,10 +24,9 @@ struct State {
 
 #[derive(Default)]
 struct Watched {
-    scratch: Option<Location>,
+    scratch: Vec<Location>,
     /// Whether it will notice a signal by itself.
     is_busy: bool,
-    engine: Option<Sender<Event>>,
 }
 
 /// The error of a job that a signal stopped.
@@ -65,13 +62,8 @@ pub fn catch_signals() -> Result<()> {
 fn handle(signal: i32) {
     let mut state = state();
     state.caught = Some(signal);
-    for engine in state.drivers.values().filter_map(|driver| driver.engine.as_ref()) {
-        let _ = engine.send(Event::Signalled(signal));
-    }
     if !state.drivers.values().any(|driver| driver.is_busy) {
-        for scratch in state.drivers.values().filter_map(|driver| driver.scratch.as_ref()) {
-            let _ = work_dir::remove_tree(scratch);
-        }
+        state.drivers.values().flat_map(|driver| &driver.scratch).for_each(work_dir::discard);
         Interrupted(signal).die();
     }
 }
@@ -89,16 +81,13 @@ impl Watch {
     }
 
     pub(super) fn remove_on_signal(&self, scratch: &Location) {
-        state().drivers.entry(self.0).or_default().scratch = Some(scratch.clone());
+        state().drivers.entry(self.0).or_default().scratch.push(scratch.clone());
     }
 
-    /// Fails if a signal has come. A later one is also sent to `engine`.
-    pub(super) fn busy(&self, engine: Option<Sender<Event>>) -> Result<Busy> {
+    /// Fails if a signal has come.
+    pub(super) fn busy(&self) -> Result<Busy> {
         let busy = Busy(self.0);
-        let mut state = state();
-        let driver = state.drivers.entry(self.0).or_default();
-        (driver.is_busy, driver.engine) = (true, engine);
-        drop(state);
+        state().drivers.entry(self.0).or_default().is_busy = true;
         busy.check().map(|()| busy)
     }
 }
@@ -113,7 +102,7 @@ impl Busy {
 impl Drop for Busy {
     fn drop(&mut self) {
         if let Some(driver) = state().drivers.get_mut(&self.0) {
-            (driver.is_busy, driver.engine) = (false, None);
+            driver.is_busy = false;
         }
     }
 }

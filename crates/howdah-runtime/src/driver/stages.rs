@@ -1,134 +1,185 @@
 //! Runs the stages of one job.
 
 use std::collections::HashMap;
-use std::process::ExitStatus;
-use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use howdah_io::Location;
 use howdah_io::input::UnitInput;
-use howdah_shuffle::partition::{KeyRange, KeySample};
+use howdah_shuffle::partition::KeySample;
 
-use super::Setup;
-use super::commit::Staging;
-use super::engine::LocalEngine;
+use super::Workplace;
 use super::monitor::Monitor;
-use super::packing::{self, Pack};
-use crate::attempt::{Assignment, Outcome, Report, Tally, TaskFailed};
-use crate::work_dir::{self, WorkDir};
-use crate::{Builtin, Combining, Plan, Sink, Source};
+use super::packing::{self, Room};
+use crate::attempt::{Assignment, Briefing, Failure, Pass, Product, Report, Tally, TaskFailed};
+use crate::engine::{Engine, Observer, Work};
+use crate::{Builtin, Combining, Parcel, Plan, Sink, Source, work_dir};
 
-/// How often the driver looks whether its job is still wanted.
-const PATIENCE: Duration = Duration::from_millis(100);
-
-/// A task that has succeeded.
-struct Finished {
-    run_file: Location,
-    report: Report,
+/// What the tasks of a pass have left for a later one.
+#[derive(Default)]
+struct Shuffled {
+    /// Each run file in input order, and about how many bytes it holds.
+    files: Vec<(Location, u64)>,
+    /// The same for each partition.
+    weights: Vec<u64>,
+    sample: Option<KeySample>,
+    directories: Vec<Location>,
 }
 
-/// What the units of a stage read.
-struct StageInput {
-    /// About how many bytes each does.
-    weights: Vec<u64>,
-    run_files: Vec<Location>,
-    key_ranges: Option<Vec<KeyRange>>,
+impl Shuffled {
+    fn add(&mut self, weights: &[u64], sample: Option<KeySample>) {
+        self.weights.resize(self.weights.len().max(weights.len()), 0);
+        self.weights.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += weight);
+        match (&mut self.sample, sample) {
+            (Some(own), Some(more)) => own.absorb(more),
+            (own @ None, more) => *own = more,
+            _ => {}
+        }
+    }
+}
+
+/// What is the same for all passes of a job.
+pub(super) struct Job<'a, P> {
+    pub(super) plan: &'a Plan<P>,
+    pub(super) kind: &'static str,
+    pub(super) place: &'a Workplace,
+    /// The job's own directory on the driver's disk, and the one that all tasks can reach.
+    pub(super) scratch: &'a Location,
+    pub(super) shared: &'a Location,
+    /// It lacks only its pass.
+    pub(super) briefing: Briefing,
+    pub(super) outputs: Vec<Location>,
+    /// Fails once a signal has come.
+    pub(super) check: &'a dyn Fn() -> Result<()>,
 }
 
 pub(super) struct StageRunner<'a, P> {
-    pub(super) plan: &'a Plan<P>,
-    pub(super) setup: &'a Setup,
-    pub(super) work: WorkDir,
-    pub(super) stagings: &'a [Staging<'a>],
-    pub(super) engine: LocalEngine,
+    pub(super) job: Job<'a, P>,
     pub(super) tally: &'a mut Tally,
     pub(super) monitor: &'a mut Monitor,
-    /// What the tasks of each stage have drawn for a total order, until the next stage reads it.
-    pub(super) samples: HashMap<usize, KeySample>,
+    /// What units have left, each after its destination's index.
+    pub(super) products: Vec<(usize, Product)>,
 }
 
 impl<P> StageRunner<'_, P> {
-    /// Returns the directories in which units left files, each after its destination's index.
-    pub(super) fn run(mut self) -> Result<Vec<(usize, Location)>> {
-        let mut finished = Vec::new();
-        for stage in 0..self.plan.stages.len() {
-            let input = self.input_of(stage, &finished);
-            finished.push(self.run_stage(stage, &input)?);
+    pub(super) fn run(mut self, engine: &mut dyn Engine) -> Result<Vec<(usize, Product)>> {
+        let mut shuffled = HashMap::new();
+        for stage in 0..self.job.plan.stages.len() {
+            let (mut pass, input) = self.lay_out(stage, &mut shuffled, engine);
+            let mut read = input.directories;
+            let has_dear_reads = self.job.place.depot.is_some() || pass.directory.is_remote();
+            let weights: Vec<u64> = input.files.iter().map(|(_, weight)| *weight).collect();
+            let room = room(engine, &weights);
+            if has_dear_reads
+                && let Some(tasks) = packing::plan_merge(&weights, &mut pass.tasks, room)
+            {
+                let mut merge = self.pass(stage, true, tasks);
+                (merge.run_files, merge.key_ranges) =
+                    (std::mem::take(&mut pass.run_files), pass.key_ranges.take());
+                let merged = self.run_pass(merge, engine)?;
+                pass.run_files = merged.files.into_iter().map(|(file, _)| file).collect();
+                std::mem::replace(&mut read, merged.directories).iter().for_each(work_dir::discard);
+            }
+            shuffled.insert(stage, self.run_pass(pass, engine)?);
             self.note_progress(stage, 1.0);
             // A long chain of stages keeps no more scratch than a short one.
-            input.run_files.iter().try_for_each(|file| fs_err::remove_file(&**file))?;
+            read.iter().for_each(work_dir::discard);
         }
-        Ok(finished.into_iter().flatten().flat_map(|task| task.report.outputs).collect())
+        Ok(self.products)
     }
 
-    fn input_of(&mut self, stage: usize, finished: &[Vec<Finished>]) -> StageInput {
-        let feeders = match &self.plan.stages[stage].source {
-            Source::Files(input) => {
-                let weights = input.units(1).map(UnitInput::weight).collect();
-                return StageInput { weights, run_files: Vec::new(), key_ranges: None };
-            }
-            Source::Shuffle { stages } => stages,
-        };
-        let units = self.plan.units(stage);
-        let is_total_order = matches!(self.plan.stages[feeders[0]].sink, Sink::Shuffle(shuffle) if shuffle.is_total_order);
-        let (mut weights, mut run_files) = (vec![0; units], Vec::new());
-        let mut sample = KeySample::new(units as u32);
-        for &feeder in feeders {
-            if let Some(drawn) = self.samples.remove(&feeder) {
-                sample.absorb(drawn);
-            }
-            for Finished { run_file, report } in &finished[feeder] {
-                run_files.push(run_file.clone());
-                for (unit, weight) in weights.iter_mut().enumerate() {
-                    *weight += match is_total_order {
-                        true => report.partition_weights[0] / units as u64,
-                        false => report.partition_weights[unit],
-                    };
+    /// The pass of `stage`, and what it reads of the `earlier` ones.
+    fn lay_out(
+        &self,
+        stage: usize,
+        earlier: &mut HashMap<usize, Shuffled>,
+        engine: &dyn Engine,
+    ) -> (Pass, Shuffled) {
+        let (plan, mut input, mut key_ranges) = (self.job.plan, Shuffled::default(), None);
+        let units = plan.units(stage);
+        let weights = match &plan.stages[stage].source {
+            Source::Files(files) => files.units(1).map(UnitInput::weight).collect(),
+            Source::Shuffle { stages } => {
+                input.weights = vec![0; units];
+                for own in stages.iter().filter_map(|feeder| earlier.remove(feeder)) {
+                    input.add(&own.weights, own.sample);
+                    input.files.extend(own.files);
+                    input.directories.extend(own.directories);
+                }
+                if matches!(plan.stages[stages[0]].sink, Sink::Shuffle(shuffle) if shuffle.is_total_order)
+                {
+                    key_ranges = Some(
+                        input.sample.take().unwrap_or(KeySample::new(units as u32)).into_ranges(),
+                    );
+                    vec![input.weights[0] / units as u64; units]
+                } else {
+                    input.weights.clone()
                 }
             }
-        }
-        StageInput { weights, run_files, key_ranges: is_total_order.then(|| sample.into_ranges()) }
+        };
+        let mut tasks = match plan.stages[stage].sink {
+            Sink::Shuffle(shuffle) if shuffle.combining == Combining::Hashed => {
+                packing::pack_evenly(&weights, room(engine, &weights))
+            }
+            _ => packing::pack(&weights, room(engine, &weights)),
+        };
+        tasks.iter_mut().for_each(|task| task.run_files = 0..input.files.len());
+        let run_files = input.files.iter().map(|(file, _)| file.clone()).collect();
+        (Pass { run_files, key_ranges, ..self.pass(stage, false, tasks) }, input)
     }
 
-    /// Runs all tasks of `stage`, and returns them in input order.
-    fn run_stage(&mut self, stage: usize, input: &StageInput) -> Result<Vec<Finished>> {
-        let (launched, failed) = match self.plan.stages[stage].source {
-            Source::Files(_) => (Builtin::LaunchedMaps, Builtin::FailedMaps),
-            Source::Shuffle { .. } => (Builtin::LaunchedReduces, Builtin::FailedReduces),
-        };
-        let cores = self.setup.resources.cores();
-        let tasks = match self.plan.stages[stage].sink {
-            Sink::Shuffle(shuffle) if shuffle.combining == Combining::Hashed => {
-                packing::pack_evenly(&input.weights, cores)
-            }
-            _ => packing::pack(&input.weights, cores),
-        };
-        let names: Vec<String> = (0..tasks.len()).map(|task| format!("s{stage}-t{task}")).collect();
-        let result = self.run_tasks(stage, &tasks, &names, input);
-        self.engine.stop_all();
-
-        // Hadoop's task is our unit, so these count units, not the processes that they shared.
-        let started =
-            names.iter().filter_map(|name| self.work.attempt(name).started().metadata().ok());
-        let counters = &mut self.tally.counters;
-        counters.add(launched, started.map(|file| file.len()).sum());
-        counters.add(failed, result.as_ref().is_err_and(|error| error.is::<TaskFailed>()).into());
-
-        let mut finished = Vec::new();
-        for (name, mut report) in names.iter().zip(result?) {
-            self.tally.absorb(std::mem::take(&mut report.tally))?;
-            finished.push(Finished { run_file: self.work.attempt(name).runs(), report });
+    fn pass(&self, stage: usize, is_merge: bool, tasks: Vec<Assignment>) -> Pass {
+        Pass {
+            stage,
+            is_merge,
+            tasks,
+            run_files: Vec::new(),
+            key_ranges: None,
+            directory: self
+                .job
+                .shared
+                .child(format!("{}{stage}", if is_merge { 'm' } else { 's' })),
+            side_files: self.job.place.side_files.clone(),
+            side_copies: self.job.place.side_copies.clone(),
+            outputs: self.job.outputs.clone(),
+            memory: 0,
         }
-        Ok(finished)
+    }
+
+    fn run_pass(&mut self, mut pass: Pass, engine: &mut dyn Engine) -> Result<Shuffled> {
+        engine.equip(&mut pass);
+        pass.directory.create_directories()?;
+        let file = self.job.scratch.child(format!("{}.pass", pass.name()));
+        work_dir::store(&file, &pass)?;
+        let briefing = Briefing {
+            pass: Parcel::new(file, self.job.place.depot.as_ref())?,
+            ..self.job.briefing.clone()
+        };
+        let work = Work { kind: self.job.kind, pass: &pass, briefing, scratch: self.job.scratch };
+        let reports = pass.tasks.iter().map(|_| None).collect();
+        let mut watcher =
+            Watcher { runner: self, pass: &pass, reports, shuffled: Shuffled::default() };
+        watcher.count(0, 0);
+        if !pass.tasks.is_empty() {
+            engine.run(work, &mut watcher)?;
+        }
+        let Watcher { reports, mut shuffled, .. } = watcher;
+        // In the order of the plan, whichever ended first.
+        for (report, weight) in reports.into_iter().flatten() {
+            self.tally.absorb(report.tally)?;
+            self.products.extend(report.products);
+            shuffled.files.extend(report.run_file.map(|file| (file, weight)));
+        }
+        shuffled.directories.push(pass.directory);
+        Ok(shuffled)
     }
 
     /// Tells the monitor that this `share` of `stage` is done, and all stages before it.
     fn note_progress(&mut self, stage: usize, share: f64) {
+        let all = &self.job.plan.stages;
         let percent = |of_maps| {
-            let is_counted = |index: &usize| {
-                matches!(self.plan.stages[*index].source, Source::Files(_)) == of_maps
-            };
-            let stages = (0..self.plan.stages.len()).filter(is_counted);
+            let is_counted =
+                |index: &usize| matches!(all[*index].source, Source::Files(_)) == of_maps;
+            let stages = (0..all.len()).filter(is_counted);
             let done: f64 = stages
                 .clone()
                 .map(|index| if index == stage { share } else { f64::from(index < stage) })
@@ -137,27 +188,34 @@ impl<P> StageRunner<'_, P> {
         };
         self.monitor.set_progress([true, false].map(percent));
     }
+}
 
-    /// The report of the attempt `name` at `pack`, whose process has ended with `status`.
-    fn report_of(
-        &self,
-        stage: usize,
-        pack: &Pack,
-        name: &str,
-        status: ExitStatus,
-    ) -> Result<Report> {
-        let attempt = self.work.attempt(name);
-        let begun = attempt.started().metadata().map_or(0, |file| file.len() as usize);
-        let last_unit = pack.units.start + begun.saturating_sub(1);
-        let last_split = || match &self.plan.stages[stage].source {
+fn room(engine: &dyn Engine, weights: &[u64]) -> Room {
+    Room { cores: engine.slots(), heaviest: engine.heaviest_task(weights.iter().sum()) }
+}
+
+/// Follows one pass.
+struct Watcher<'a, 'job, P> {
+    runner: &'a mut StageRunner<'job, P>,
+    pass: &'a Pass,
+    /// That of each task, less what has gone into `shuffled`, and the weight of its run file.
+    reports: Vec<Option<(Report, u64)>>,
+    shuffled: Shuffled,
+}
+
+impl<P> Watcher<'_, '_, P> {
+    /// The error of `task`, which has failed in the last of the units that it has `begun`.
+    fn describe(&self, task: usize, begun: u64, failure: Failure) -> TaskFailed {
+        let last_unit = self.pass.tasks[task].units.start + begun.saturating_sub(1) as usize;
+        let last_split = match &self.runner.job.plan.stages[self.pass.stage].source {
             Source::Files(input) => input.units(1).nth(last_unit).map(UnitInput::first),
             Source::Shuffle { .. } => None,
         };
-        let outcome: Outcome = if status.success() && attempt.outcome().exists() {
-            work_dir::load(&attempt.outcome())?
-        } else if attempt.started().exists() || !status.success() {
-            let input =
-                last_split().filter(|_| begun > 0).map_or_else(String::new, |(file, split)| {
+        let name = self.pass.task_name(task);
+        let message = match failure {
+            Failure::Reported(message) => message,
+            Failure::Died(status) => {
+                let input = last_split.filter(|_| begun > 0).map(|(file, split)| {
                     format!(
                         "\n  input: {}, bytes {} to {}",
                         file.location,
@@ -165,82 +223,52 @@ impl<P> StageRunner<'_, P> {
                         split.start + split.length
                     )
                 });
-            Err(TaskFailed(format!("the process of task {name} died ({status}){input}")))
-        } else {
-            Err(TaskFailed(format!(
+                format!("the process of task {name} died ({status}){}", input.unwrap_or_default())
+            }
+            Failure::Ignored => format!(
                 "this program did not run task {name} when it was started for that; \
                  name its jobs in howdah::main!, or in a test in howdah::tests!"
-            )))
+            ),
         };
-        Ok(outcome.inspect_err(|failure| {
-            let number = last_split().map(|(_, split)| split.number);
-            self.monitor.task_failed(
-                number.is_some(),
-                number.unwrap_or(last_unit as u32),
-                &failure.0,
-            );
-        })?)
+        let number = last_split.map_or(last_unit as u32, |(_, split)| split.number);
+        self.runner.monitor.task_failed(last_split.is_some(), number, &message);
+        TaskFailed(message)
+    }
+}
+
+impl<P> Observer for Watcher<'_, '_, P> {
+    fn check(&self) -> Result<()> {
+        (self.runner.job.check)().and_then(|()| self.runner.monitor.ensure_wanted())
     }
 
-    /// Keeps the machine busy until every task has a report, or one has failed.
-    fn run_tasks(
-        &mut self,
-        stage: usize,
-        tasks: &[Pack],
-        names: &[String],
-        input: &StageInput,
-    ) -> Result<Vec<Report>> {
-        let shares = self.setup.resources.divide(tasks.len());
-        let total_weight = tasks.iter().map(|task| task.weight).sum();
-        let stage_weight = input.weights.iter().sum();
-        let mut waiting: Vec<usize> = (0..tasks.len()).rev().collect();
-        waiting.sort_by_key(|&task| tasks[task].weight);
-        let mut reports: Vec<Report> = tasks.iter().map(|_| Report::default()).collect();
-        let mut done_weight = 0;
-        for _ in tasks {
-            while shares.may_start(self.engine.running(), waiting.len())
-                && let Some(task) = waiting.pop()
-            {
-                let threads = self.setup.resources.threads_for(tasks[task].weight, total_weight);
-                let units = tasks[task].units.clone();
-                let assignment = Assignment {
-                    stage,
-                    weight: input.weights[units.clone()].iter().sum(),
-                    stage_weight,
-                    run_files: input.run_files.clone(),
-                    key_ranges: input
-                        .key_ranges
-                        .as_ref()
-                        .map(|ranges| ranges[units.clone()].to_vec()),
-                    units,
-                    side_files: self.setup.side_files.clone(),
-                    outputs: self
-                        .stagings
-                        .iter()
-                        .map(|staging| staging.attempt(&names[task]))
-                        .collect(),
-                    memory: shares.memory_each,
-                    threads,
-                };
-                let attempt = self.work.attempt(&names[task]);
-                fs_err::create_dir(&*attempt.0)?;
-                work_dir::store(&attempt.assignment(), &assignment)?;
-                self.engine.start(task, &self.work, &names[task])?;
-            }
-            let (task, status) = loop {
-                self.monitor.ensure_wanted()?;
-                if let Some(ended) = self.engine.wait(PATIENCE)? {
-                    break ended;
-                }
-            };
-            reports[task] = self.report_of(stage, &tasks[task], &names[task], status)?;
-            done_weight += tasks[task].weight;
-            self.note_progress(stage, done_weight as f64 / total_weight as f64);
-            if let Some(mut drawn) = reports[task].sample.take() {
-                self.samples.remove(&stage).into_iter().for_each(|earlier| drawn.absorb(earlier));
-                self.samples.insert(stage, drawn);
-            }
+    fn progress(&mut self, share: f64) {
+        if !self.pass.is_merge {
+            self.runner.note_progress(self.pass.stage, share);
         }
-        Ok(reports)
+    }
+
+    /// Hadoop's task is our unit, so these count units, not the processes that they shared.
+    fn count(&mut self, units: u64, failures: u64) {
+        let (launched, failed) = match self.runner.job.plan.stages[self.pass.stage].source {
+            Source::Files(_) => (Builtin::LaunchedMaps, Builtin::FailedMaps),
+            Source::Shuffle { .. } => (Builtin::LaunchedReduces, Builtin::FailedReduces),
+        };
+        self.runner.tally.counters.add(launched, units);
+        self.runner.tally.counters.add(failed, failures);
+    }
+
+    fn ended(&mut self, task: usize, begun: u64, outcome: Result<Report, Failure>) -> Result<()> {
+        let mut report = match outcome {
+            Ok(report) => report,
+            Err(failure) => {
+                self.count(0, 1);
+                bail!(self.describe(task, begun, failure))
+            }
+        };
+        // Tasks times partitions is too much to keep.
+        let weights = std::mem::take(&mut report.partition_weights);
+        self.shuffled.add(&weights, report.sample.take());
+        self.reports[task] = Some((report, weights.iter().sum()));
+        Ok(())
     }
 }

@@ -47,7 +47,7 @@ impl<'a> UnitDirectories<'a> {
             }
             used => {
                 // What cannot be removed now goes with the work directory.
-                let _ = used.map(|(last, _)| work_dir::remove_tree(&last));
+                used.iter().for_each(|(last, _)| work_dir::discard(last));
                 side_files::place_in(self.files, self.copies, &working)?;
                 fs_err::create_dir(&*temporary)?;
                 contents(&root)?

@@ -5,16 +5,20 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
-use howdah_io::Location;
+use howdah_io::store::registry;
+use howdah_io::{Location, secrets};
 
 use super::{Task, process};
-use crate::attempt::{Outcome, TaskFailed};
-use crate::work_dir::{self, WorkDir};
-use crate::{Code, terminal};
+use crate::attempt::{Briefing, Failure, Pass, Report};
+use crate::work_dir::{self, AttemptDir};
+use crate::{Code, Plan, engine, parcel, terminal};
 
 const COMMAND: &str = "howdah_task_";
 
-/// The arguments with which a driver starts its own binary as the attempt `name`.
+/// The name under which Spark starts the binary, which then starts an attempt.
+pub(crate) const NODE: &str = "howdah-node";
+
+/// The arguments with which a driver starts its own binary as the attempt `name`, in `work`.
 ///
 /// A test harness takes the first as the name of a test, which can then call [`serve`]. The next
 /// two match no test.
@@ -22,7 +26,7 @@ pub(crate) fn arguments(kind: &str, work: &Path, name: &str) -> [OsString; 4] {
     [format!("{COMMAND}{kind}").into(), work.into(), name.into(), "--nocapture".into()]
 }
 
-/// The kind, the work directory and the attempt's name, if this process is a task.
+/// The kind, and the attempt's directory and name, if this process is a task.
 fn own_arguments() -> Option<(String, OsString, String)> {
     let given: Vec<OsString> = std::env::args_os().skip(1).collect();
     let [command, work, name, _] = &given[..] else { return None };
@@ -41,38 +45,56 @@ pub fn serve<P: Code>(run: impl FnOnce(&Task<P>) -> Result<()>) {
     let Some((_, work, name)) = own_arguments().filter(|(kind, ..)| kind == P::KIND) else {
         return;
     };
-    let result = attempt(work.as_ref(), &name, run);
+    let result =
+        if name == NODE { engine::serve_node(P::KIND) } else { attempt(work.as_ref(), name, run) };
     if let Err(error) = &result {
-        terminal::print(format_args!("error: {error:#}"));
+        terminal::report_error(error);
     }
     std::process::exit(result.is_err().into())
 }
 
 /// A failure of the attempt goes to the driver. The error here is that of not reaching the driver.
 fn attempt<P: Code>(
-    work: &Path,
-    name: &str,
+    directory: &Path,
+    name: String,
     run: impl FnOnce(&Task<P>) -> Result<()>,
 ) -> Result<()> {
-    process::die_with_driver()?;
+    let briefing = process::report_for_duty()?;
     // What user code prints must not mix with what the driver does.
     rustix::stdio::dup2_stdout(std::io::stderr())?;
-    let work = WorkDir(Location::new(work)?);
-    let attempt = work.attempt(name);
-    let task = Task {
-        plan: work_dir::load(&work.plan())?,
-        assignment: work_dir::load(&attempt.assignment())?,
-        side_files: work.side_files()?,
-        started: fs_err::File::create_new(&*attempt.started())?,
+    let attempt = AttemptDir(Location::new(directory)?);
+    let outcome_file = attempt.outcome();
+    let report = take_up(briefing, attempt, name).and_then(|task| {
+        if task.pass.is_merge {
+            return task.merge_run_files();
+        }
+        let never_ran = || anyhow!("a task found that its job has no stage {}", task.stage());
+        run(&task).and_then(|()| task.report.take().ok_or_else(never_ran))
+    });
+    let message = report.as_ref().err().map(|error| secrets::hide(format_args!("{error:#}")));
+    let outcome: Result<Report, _> =
+        report.map_err(|_| Failure::Reported(message.clone().unwrap_or_default()));
+    // A full disk fails both, and the first failure is the one to see.
+    work_dir::store(&outcome_file, &outcome)
+        .context(message.unwrap_or("a task cannot report".into()))
+}
+
+fn take_up<P: Code>(briefing: Briefing, attempt: AttemptDir, name: String) -> Result<Task<P>> {
+    let started = fs_err::File::create_new(&*attempt.started())?;
+    registry::adopt(briefing.stores, true);
+    briefing.node_cache.map(|cache| parcel::NODE_CACHE.get_or_init(|| cache));
+    let mut plan: Plan<P> = work_dir::load(&briefing.plan.local()?)?;
+    plan.program.restore(briefing.secrets);
+    let pass: Pass = work_dir::load(&briefing.pass.local()?)?;
+    let side_files = pass.side_copies.local()?;
+    Ok(Task {
+        plan,
+        pass,
+        index: briefing.task,
+        name,
+        side_files,
         attempt,
+        started,
         report: RefCell::default(),
-    };
-    let never_ran = || anyhow!("a task found that its job has no stage {}", task.stage());
-    let report = run(&task).and_then(|()| task.report.take().ok_or_else(never_ran));
-    let outcome: Outcome = report.map_err(|error| TaskFailed(format!("{error:#}")));
-    work_dir::store(&task.attempt.outcome(), &outcome)
-        // A full disk fails both, and the first failure is the one to see.
-        .with_context(|| {
-            outcome.map_or_else(|failure| failure.0, |_| "a task cannot report".into())
-        })
+    })
 }

@@ -1,10 +1,12 @@
 //! The inside of a task's process: runs the program on each unit of one assignment.
 
+mod delivery;
 mod directory;
 mod entry;
 mod part_output;
 mod process;
 mod program;
+mod runs;
 mod shuffle_output;
 
 use std::cell::RefCell;
@@ -14,18 +16,19 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use howdah_io::Location;
 use howdah_io::input::UnitInput;
-use howdah_shuffle::{MergeBudget, Run, RunFile, SortedInput};
+use howdah_shuffle::{MergeBudget, Run, SortedInput};
 use walkdir::WalkDir;
 
+use delivery::Delivery;
 use directory::UnitDirectories;
-pub(crate) use entry::arguments;
+pub(crate) use entry::{NODE, arguments};
 pub use entry::{is_task, serve};
 pub use part_output::PartOutput;
 pub use program::{Output, Program, Unit};
 pub use shuffle_output::ShuffleOutput;
 use shuffle_output::Sorter;
 
-use crate::attempt::{Assignment, Report};
+use crate::attempt::{Assignment, Pass, Product, Report};
 use crate::work_dir::AttemptDir;
 use crate::{Builtin, Plan, Sink, Source, Stage, UserCounters, side_files};
 
@@ -36,7 +39,10 @@ const CODEC_THREAD_BYTES: usize = 64 << 20;
 pub struct Task<P> {
     /// The job.
     pub plan: Plan<P>,
-    assignment: Assignment,
+    pass: Pass,
+    index: usize,
+    /// The attempt's, which no other has.
+    name: String,
     side_files: Location,
     attempt: AttemptDir,
     started: fs_err::File,
@@ -46,29 +52,26 @@ pub struct Task<P> {
 impl<P> Task<P> {
     /// The index of the task's stage.
     pub fn stage(&self) -> usize {
-        self.assignment.stage
+        self.pass.stage
     }
 
     /// The read-only directory that holds the side files, as each unit's own does.
     pub fn shared_directory(&self) -> PathBuf {
-        side_files::working_directory(&self.assignment.side_files, &self.side_files)
+        side_files::working_directory(&self.pass.side_files, &self.side_files)
     }
 
     /// Runs `program` on each of the task's units.
     pub fn run(&self, program: &dyn Program) -> Result<()> {
-        let (stage, assignment) = (self.own_stage(), &self.assignment);
-        assignment.outputs.iter().try_for_each(|output| fs_err::create_dir(&**output))?;
-        process::allow_open_files(assignment.run_files.len());
-        let run_files = assignment.run_files.iter().map(|path| RunFile::open(path));
-        let run_files = run_files.collect::<Result<Vec<_>>>()?;
+        let (stage, assignment) = (self.own_stage(), self.assignment());
+        let mut on_disk = self.pass.outputs.iter().filter(|output| !output.is_remote());
+        on_disk.try_for_each(|output| fs_err::create_dir(output.join(&self.name)))?;
+        let run_files = self.open_run_files()?;
         let mut sorter = match stage.sink {
-            Sink::Shuffle(shuffle) => {
-                Some(Sorter::new(assignment, &self.attempt, shuffle, self.memory_each())?)
-            }
+            Sink::Shuffle(shuffle) => Some(Sorter::new(self, shuffle)?),
             Sink::Parts(_) => None,
         };
 
-        let mut directories = UnitDirectories::new(&assignment.side_files, &self.side_files)?;
+        let mut directories = UnitDirectories::new(&self.pass.side_files, &self.side_files)?;
         let (mut report, mut released) = (Report::default(), 0);
         let earlier_units: usize = (0..self.stage()).map(|stage| self.plan.units(stage)).sum();
         let mut inputs = self.inputs_of_units();
@@ -91,16 +94,16 @@ impl<P> Task<P> {
                 output.finish()?;
             }
             // The disk has had a whole unit's time for the output of the unit before.
-            self.visit_durable(&report.outputs[released..], |_| Ok(()))?;
-            released = report.outputs.len();
+            self.visit_durable(&report.products[released..], |_| Ok(()))?;
+            released = report.products.len();
             end_unit(unit, &mut report)?;
         }
 
         if let Some(sorter) = sorter {
-            sorter.finish(&mut report)?;
+            sorter.finish(self, &mut report)?;
         }
         // Synced last and together: by now the disk has done most of it.
-        self.visit_durable(&report.outputs, fs_err::File::sync_all)?;
+        self.visit_durable(&report.products, fs_err::File::sync_all)?;
         process::count_usage(&mut report.tally.counters, &stage.source);
         self.report.replace(Some(report));
         Ok(())
@@ -114,17 +117,21 @@ impl<P> Task<P> {
             .map_or(Ok(()), |report| report.tally.counters.user.absorb(counters))
     }
 
-    /// Calls `visit` on each file and directory in `outputs` that must reach the disk.
+    /// Calls `visit` on each file and directory in `products` that must reach this disk.
     ///
     /// Then it frees the pages that have, so that later output can have their memory.
     fn visit_durable(
         &self,
-        outputs: &[(usize, Location)],
+        products: &[(usize, Product)],
         visit: impl Fn(&fs_err::File) -> std::io::Result<()>,
     ) -> Result<()> {
-        let durable =
-            outputs.iter().filter(|(index, _)| !self.plan.destinations[*index].is_scratch);
-        for entry in durable.flat_map(|(_, directory)| WalkDir::new(directory).min_depth(1)) {
+        let durable = products.iter().filter_map(|(index, product)| match product {
+            Product::Directory(directory) if !directory.is_remote() => {
+                Some(directory).filter(|_| !self.plan.destinations[*index].is_scratch)
+            }
+            _ => None,
+        });
+        for entry in durable.flat_map(|directory| WalkDir::new(directory).min_depth(1)) {
             let entry = entry?;
             if entry.file_type().is_file() || entry.file_type().is_dir() {
                 let file = fs_err::File::open(entry.path())?;
@@ -133,6 +140,10 @@ impl<P> Task<P> {
             }
         }
         Ok(())
+    }
+
+    fn assignment(&self) -> &Assignment {
+        &self.pass.tasks[self.index]
     }
 
     fn own_stage(&self) -> &Stage {
@@ -145,25 +156,7 @@ impl<P> Task<P> {
             self.own_stage(),
             Stage { source: Source::Shuffle { .. }, sink: Sink::Shuffle(_) }
         );
-        self.assignment.memory / if has_both { 2 } else { 1 }
-    }
-
-    /// The runs that each unit reads. A stage that maps has no files, and so no runs for any unit.
-    fn runs_of_units<'a>(
-        &'a self,
-        files: &'a [RunFile],
-    ) -> Result<Box<dyn Iterator<Item = Result<Vec<Run>>> + 'a>> {
-        let runs_of = |partitions| {
-            howdah_shuffle::partitions(files, partitions).map(|partition| Ok(partition?.1))
-        };
-        let units = &self.assignment.units;
-        let Some(key_ranges) = &self.assignment.key_ranges else {
-            return Ok(Box::new(runs_of(units.start as u32..units.end as u32)));
-        };
-        let whole: Vec<Run> = runs_of(0..1).next().transpose()?.unwrap_or_default();
-        Ok(Box::new(key_ranges.iter().map(move |keys| {
-            whole.iter().filter_map(|run| run.within(keys).transpose()).collect()
-        })))
+        self.pass.memory / if has_both { 2 } else { 1 }
     }
 
     /// The splits of each unit. A stage that reduces has none.
@@ -173,11 +166,11 @@ impl<P> Task<P> {
         input
             .into_iter()
             .flat_map(|input| input.units(self.codec_threads()))
-            .skip(self.assignment.units.start)
+            .skip(self.assignment().units.start)
     }
 
     fn codec_threads(&self) -> usize {
-        (self.assignment.memory / CODEC_THREAD_BYTES).clamp(1, self.assignment.threads)
+        (self.pass.memory / CODEC_THREAD_BYTES).clamp(1, self.assignment().threads)
     }
 
     fn begin_unit<'a>(
@@ -190,17 +183,28 @@ impl<P> Task<P> {
         let input = input.map(UnitInput::first);
         let number = input.map_or(index as u32, |(_, split)| split.number);
         let (directory, temporary_directory) = directories.next(self.attempt.unit(number))?;
-        let outputs = self.assignment.outputs.iter();
+        let own = Path::new(&self.name).join(number.to_string());
+        let outputs = self.pass.outputs.iter().zip(&self.plan.destinations).enumerate();
+        let (output_directories, deliveries) = outputs
+            .map(|(index, (root, destination))| match root.is_remote() {
+                true => (
+                    self.attempt.0.child(format!("output-{index}-{number}")),
+                    Some(Delivery::new(root, &own, !destination.is_scratch)),
+                ),
+                false => (root.child(&own), None),
+            })
+            .unzip();
         Ok(Unit {
             job_id: &self.plan.id,
             number,
             number_in_job: earlier_units as u32 + number,
-            is_last: index + 1 == self.assignment.units.end,
+            is_last: index + 1 == self.assignment().units.end,
             input,
             directory,
             temporary_directory,
-            output_directories: outputs.map(|output| output.child(number.to_string())).collect(),
-            threads: self.assignment.threads,
+            output_directories,
+            deliveries,
+            threads: self.assignment().threads,
             codec_threads: self.codec_threads(),
             destinations: &self.plan.destinations,
             tally: Default::default(),
@@ -220,7 +224,7 @@ impl<P> Task<P> {
             program.map(unit, input, output)?;
             for split in input.splits {
                 unit.count(Builtin::InputBytes, split.length);
-                unit.count(Builtin::LocalBytesRead, split.length);
+                unit.count(Builtin::bytes_read(&input.files[split.file].location), split.length);
                 let description = postcard::to_stdvec(&(&input.files[split.file], split))?;
                 unit.count(Builtin::InputSplitBytes, description.len() as u64);
             }
@@ -238,10 +242,16 @@ impl<P> Task<P> {
 /// Adds what `unit` has counted, said and written to its task's `report`.
 fn end_unit(unit: Unit<'_>, report: &mut Report) -> Result<()> {
     report.tally.absorb(std::mem::take(&mut *unit.tally()))?;
-    for (destination, directory) in unit.output_directories.into_iter().enumerate() {
-        if directory.try_exists()? {
-            report.outputs.push((destination, directory));
-        }
+    for (index, (directory, delivery)) in
+        unit.output_directories.into_iter().zip(unit.deliveries).enumerate()
+    {
+        let products = match delivery {
+            Some(delivery) => delivery.finish(&directory)?,
+            None => {
+                Vec::from_iter(directory.try_exists()?.then_some(Product::Directory(directory)))
+            }
+        };
+        report.products.extend(products.into_iter().map(|product| (index, product)));
     }
     Ok(())
 }

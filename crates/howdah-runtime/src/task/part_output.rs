@@ -1,7 +1,10 @@
 //! A unit's part file.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use anyhow::Result;
-use howdah_io::output::{OutputFormat, PartTarget, PartWriter};
+use howdah_io::output::{Outlet, OutputFormat, PartTarget, PartWriter};
 
 use super::Unit;
 use crate::{Builtin, Folder};
@@ -11,6 +14,8 @@ pub struct PartOutput<'a> {
     unit: &'a Unit<'a>,
     format: OutputFormat,
     target: PartTarget,
+    /// What counts its bytes.
+    written: Builtin,
     /// Absent until the first record, if the output is lazy.
     writer: Option<PartWriter>,
 }
@@ -25,16 +30,27 @@ impl<'a> PartOutput<'a> {
         is_lazy: bool,
     ) -> Result<Self> {
         let destination = &unit.destinations[folder.destination];
+        let inside = PathBuf::from(folder.name.as_deref().unwrap_or_default());
+        let directory = unit.output_directories[folder.destination].join(&inside);
+        let outlet = unit.deliveries[folder.destination].clone().map(|delivery| {
+            Arc::new(move |name: &str| delivery.create(&inside.join(name))) as Outlet
+        });
         let target = PartTarget {
-            directory: unit.output_directories[folder.destination]
-                .join(folder.name.as_deref().unwrap_or_default()),
+            directory,
+            outlet,
             name: format!("{}{number:05}", destination.part_prefix),
             is_durable: !destination.is_scratch,
             threads: unit.codec_threads,
         };
         fs_err::create_dir_all(&target.directory)?;
         let writer = (!is_lazy).then(|| PartWriter::create(format, &target)).transpose()?;
-        Ok(Self { unit, format: format.clone(), target, writer })
+        Ok(Self {
+            unit,
+            format: format.clone(),
+            target,
+            written: Builtin::bytes_written(&destination.directory),
+            writer,
+        })
     }
 
     /// What the part holds.
@@ -57,7 +73,7 @@ impl<'a> PartOutput<'a> {
     pub fn finish(self) -> Result<()> {
         let written = self.writer.map_or(Ok(0), PartWriter::finish)?;
         self.unit.count(Builtin::OutputBytes, if self.target.is_durable { written } else { 0 });
-        self.unit.count(Builtin::LocalBytesWritten, written);
+        self.unit.count(self.written, written);
         Ok(())
     }
 }

@@ -1,27 +1,32 @@
 //! A task's dealings with its own process.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::os::fd::AsFd;
 
 use rustix::process::{self, Resource, Signal, WaitOptions, getpid, kill_process_group};
 
+use crate::attempt::Briefing;
 use crate::{Builtin, Counters, Source};
 
 /// More than a task needs for its pipes, its output and its temporary files.
 const OTHER_OPEN_FILES: u64 = 64;
 
-/// Ends this process and its scripts as soon as the driver is gone, however it died.
-pub(super) fn die_with_driver() -> io::Result<()> {
-    // The driver holds the other end of stdin, and never writes to it. User code must not wait
-    // there.
+/// Reads the briefing, and from then on ends this process and its scripts as soon as whoever
+/// started it is gone, however that died.
+pub(super) fn report_for_duty() -> anyhow::Result<Briefing> {
+    // User code must not wait on stdin.
     let mut lifeline = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    let mut length = [0; 8];
+    lifeline.read_exact(&mut length)?;
+    let mut briefing = Vec::new();
+    (&lifeline).take(u64::from_le_bytes(length)).read_to_end(&mut briefing)?;
     std::thread::spawn(move || {
         let _ = io::copy(&mut lifeline, &mut io::sink());
         let _ = kill_process_group(getpid(), Signal::KILL);
     });
-    Ok(())
+    Ok(postcard::from_bytes(&briefing)?)
 }
 
 /// Makes this process the parent of whatever its scripts leave running.

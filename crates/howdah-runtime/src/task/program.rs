@@ -1,16 +1,16 @@
 //! The interface between a task and the user's code.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
-use howdah_io::Location;
 use howdah_io::input::UnitInput;
 use howdah_io::listing::InputFile;
 use howdah_io::split::Split;
+use howdah_io::{Location, secrets};
 use howdah_shuffle::SortedInput;
 
-use super::{PartOutput, ShuffleOutput};
+use super::{Delivery, PartOutput, ShuffleOutput};
 use crate::{Builtin, Counters, Destination, Tally, UserCounters};
 
 /// The user's code for one stage, as a task has rebuilt it from the plan.
@@ -60,6 +60,8 @@ pub struct Unit<'a> {
     /// For each destination, where to leave files that are to be committed. As in Hadoop, it exists
     /// from the start only if the unit writes a part file there.
     pub output_directories: Vec<Location>,
+    /// For each that is remote, what takes those files there.
+    pub(super) deliveries: Vec<Option<Arc<Delivery>>>,
     /// How many cores the unit can expect to have.
     pub threads: usize,
     /// How many of those its memory allows a codec.
@@ -86,12 +88,12 @@ impl Unit<'_> {
 
     /// Says what the user's code is doing.
     pub fn set_status(&self, status: String) {
-        self.tally().status = Some(status);
+        self.tally().status = Some(secrets::hide(status));
     }
 
     /// Tells the user something at the end of the job, unless there is much to tell.
     pub fn warn(&self, warning: String) {
-        self.tally().warn(warning);
+        self.tally().warn(secrets::hide(warning));
     }
 
     pub(super) fn tally(&self) -> MutexGuard<'_, Tally> {

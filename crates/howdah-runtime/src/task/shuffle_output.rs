@@ -11,11 +11,10 @@
 use anyhow::Result;
 use howdah_io::Location;
 use howdah_shuffle::partition::KeySample;
-use howdah_shuffle::{MergeBudget, Run, RunWriter, SortBuffer};
+use howdah_shuffle::{MergeBudget, RunWriter, SortBuffer};
 
-use super::{Program, Unit};
-use crate::attempt::{Assignment, Report};
-use crate::work_dir::AttemptDir;
+use super::{Program, Task, Unit};
+use crate::attempt::Report;
 use crate::{Builtin, Combining, Shuffle};
 
 /// A buffer of this size sorts within the last level of the cache. A larger one is slower.
@@ -40,7 +39,9 @@ pub(super) struct Sorter {
     sizing: BufferSizing,
     /// Kept for the merge that feeds a combiner, or for the program's table.
     combining_memory: usize,
+    /// How many partitions it writes, and how many the next stage has.
     partitions: u32,
+    readers: u32,
     sample: Option<KeySample>,
     runs: RunWriter,
     /// Where spills go if there is a combiner, except while it runs.
@@ -49,15 +50,11 @@ pub(super) struct Sorter {
 }
 
 impl Sorter {
-    pub(super) fn new(
-        assignment: &Assignment,
-        attempt: &AttemptDir,
-        shuffle: Shuffle,
-        memory: usize,
-    ) -> Result<Self> {
+    pub(super) fn new<P>(task: &Task<P>, shuffle: Shuffle) -> Result<Self> {
+        let (assignment, attempt, memory) = (task.assignment(), &task.attempt, task.memory_each());
         let Shuffle { partitions, combining, is_total_order } = shuffle;
         let combining_memory = memory / 4 * if combining == Combining::Hashed { 3 } else { 1 };
-        let (most, stage_bytes) = (memory - combining_memory, assignment.stage_weight);
+        let (most, stage_bytes) = (memory - combining_memory, task.pass.weight());
         let sizing = BufferSizing { most, stage_bytes, spilled_bytes: 0 };
         let likely = LEAST_BUFFER + (LIKELY_EXPANSION * assignment.weight) as usize;
         let combine = combining == Combining::Sorted;
@@ -66,24 +63,19 @@ impl Sorter {
             sizing,
             combining_memory,
             partitions: if is_total_order { 1 } else { partitions },
+            readers: partitions,
             sample: is_total_order.then(|| KeySample::new(partitions)),
-            runs: RunWriter::create(&attempt.runs())?,
+            runs: RunWriter::create(&task.own_runs())?,
             uncombined: combine.then(|| RunWriter::temporary(&attempt.0)).transpose()?,
             scratch: attempt.0.clone(),
         })
     }
 
     /// Completes the run file, after the last unit has flushed.
-    pub(super) fn finish(self, report: &mut Report) -> Result<()> {
+    pub(super) fn finish<P>(self, task: &Task<P>, report: &mut Report) -> Result<()> {
+        drop(self.buffer);
         report.sample = self.sample;
-        for partition in howdah_shuffle::partitions(&[self.runs.finish()?], 0..self.partitions) {
-            let (_, runs) = partition?;
-            let stored_bytes = runs.iter().map(Run::stored_bytes).sum();
-            report.tally.counters.add(Builtin::MapOutputMaterializedBytes, stored_bytes);
-            report.tally.counters.add(Builtin::LocalBytesWritten, stored_bytes);
-            report.partition_weights.push(runs.iter().map(Run::weight).sum());
-        }
-        Ok(())
+        task.deliver_runs(self.runs.finish()?, [self.partitions, self.readers], report)
     }
 }
 

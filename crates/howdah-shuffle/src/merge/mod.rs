@@ -25,7 +25,7 @@ use slicer::Slicer;
 pub use stretches::{Cuts, Stretches};
 pub use tree::Record;
 
-use crate::Run;
+use crate::{Run, RunWriter};
 
 /// The least weight of a slice. With what is made of it, it stays near a core's own cache.
 const SLICE_WEIGHT: usize = 512 << 10;
@@ -97,6 +97,15 @@ impl SortedInput {
     /// The number of records.
     pub fn records(&self) -> u64 {
         self.runs.iter().map(Run::records).sum()
+    }
+
+    /// Writes the records as one run of `partition`, unless there are none.
+    pub fn write_run(&self, partition: u32, writer: &mut RunWriter) -> Result<()> {
+        if self.runs.is_empty() {
+            Ok(())
+        } else {
+            passes::merge_into(writer, partition, &self.runs, self.budget)
+        }
     }
 
     /// About how many bytes of records a thread merges at a time.

@@ -38,7 +38,7 @@ pub(super) fn narrow(
         let mut writer = RunWriter::temporary(scratch)?;
         while excess > 0 && runs.len() >= 2 {
             let (count, saving) = choose_group(&runs, budget, excess);
-            merge_into(&mut writer, &runs[..count], budget)?;
+            merge_into(&mut writer, runs[0].partition(), &runs[..count], budget)?;
             runs.drain(..count);
             excess = excess.saturating_sub(saving);
         }
@@ -63,7 +63,12 @@ fn choose_group(runs: &[Run], budget: MergeBudget, excess: usize) -> (usize, usi
     (count, total - dearest)
 }
 
-fn merge_into(writer: &mut RunWriter, runs: &[Run], budget: MergeBudget) -> Result<()> {
+pub(super) fn merge_into(
+    writer: &mut RunWriter,
+    partition: u32,
+    runs: &[Run],
+    budget: MergeBudget,
+) -> Result<()> {
     let mut slicer = Slicer::new(runs, budget.slice_weight(runs.len()))?;
     let (mut merge, mut bytes, mut key_length) = (Merge::default(), Vec::new(), 0);
     while slicer.cut(&mut merge.slice)? {
@@ -78,5 +83,5 @@ fn merge_into(writer: &mut RunWriter, runs: &[Run], budget: MergeBudget) -> Resu
             writer.push(shared, Packed { bytes: &bytes, key_length, value_length: value.len() })?;
         }
     }
-    writer.end_run(runs[0].partition())
+    writer.end_run(partition)
 }

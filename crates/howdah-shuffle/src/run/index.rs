@@ -21,18 +21,13 @@ pub(crate) struct BlockIndex<'a> {
 impl<'a> BlockIndex<'a> {
     /// Starts before the first block.
     pub(crate) fn new(run: &'a Run) -> Result<Self> {
-        let mut index = Self::at_extent(run, 0);
+        let (index, cursor) = Default::default();
+        let span = Span { start: 0, length: 0, crc: 0 };
+        let mut index = Self { run, next_extent: 0, index, cursor, span, weight: 0, records: 0 };
         for _ in 0..run.window.skipped_blocks {
             index.advance()?;
         }
         Ok(index)
-    }
-
-    /// Starts before the first block of `extent`.
-    pub(super) fn at_extent(run: &'a Run, next_extent: usize) -> Self {
-        let (index, cursor) = Default::default();
-        let span = Span { start: 0, length: 0, crc: 0 };
-        Self { run, next_extent, index, cursor, span, weight: 0, records: 0 }
     }
 
     /// Moves to the next block, or returns false after the last.

@@ -16,9 +16,17 @@ pub(crate) struct Span {
     pub(crate) crc: u32,
 }
 
+impl Span {
+    pub(super) fn range(self) -> Range<u64> {
+        self.start..self.start + self.length
+    }
+}
+
 /// Consecutive blocks of a run, followed by their index.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Extent {
+    /// As much of its first block's fence as a range of keys can be cut by.
+    pub(super) fence: Box<[u8]>,
     pub(super) start: u64,
     pub(super) index: Span,
 }

@@ -28,6 +28,6 @@ mod writer;
 pub(crate) use index::BlockIndex;
 pub(crate) use layout::Span;
 pub(crate) use reader::CheckedFile;
-pub use reader::{Run, RunFile, partitions};
+pub use reader::{Run, RunFile, Stored, partitions};
 pub(crate) use record::{Cursor, Packed};
 pub use writer::RunWriter;

@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 
 use super::layout::{Extent, Page, RunLayout, Span, TRAILER_BYTES};
 use super::window::Window;
+use crate::partition::KeyRange;
 
 /// Layouts are loaded for this many partitions at a time, however many there are.
 const PARTITIONS_AT_ONCE: u32 = 128;
@@ -40,25 +41,70 @@ pub fn partitions(
     })
 }
 
+/// Where the bytes of a run file are.
+pub trait Stored: Send + Sync {
+    /// What an error calls it.
+    fn name(&self) -> String;
+
+    /// Its size.
+    fn length(&self) -> Result<u64>;
+
+    /// Fills `out` from `offset` on.
+    fn fill(&self, out: &mut [u8], offset: u64) -> Result<()>;
+}
+
+impl Stored for File {
+    fn name(&self) -> String {
+        self.path().display().to_string()
+    }
+
+    fn length(&self) -> Result<u64> {
+        Ok(self.metadata()?.len())
+    }
+
+    fn fill(&self, out: &mut [u8], offset: u64) -> Result<()> {
+        Ok(self.read_exact_at(out, offset)?)
+    }
+}
+
 /// A complete file of runs, open for reading.
 pub struct RunFile {
     pub(super) file: Arc<CheckedFile>,
     pub(super) pages: Vec<Page>,
+    pub(super) directory: Span,
 }
 
 impl RunFile {
     /// Opens the file that a [`RunWriter`](crate::RunWriter) left at `path`.
     pub fn open(path: &Path) -> Result<Self> {
-        let file = CheckedFile(File::open(path)?);
-        Ok(Self { pages: file.read_value(file.directory()?)?, file: Arc::new(file) })
+        Self::over(File::open(path)?)
+    }
+
+    /// The same for such a file elsewhere.
+    pub fn over(stored: impl Stored + 'static) -> Result<Self> {
+        let file = CheckedFile(Box::new(stored));
+        let directory = file.directory()?;
+        Ok(Self { pages: file.read_value(directory)?, file: Arc::new(file), directory })
+    }
+
+    /// All bytes that it takes to open the file, and to read the `keys` of the `wanted` partitions.
+    pub fn bytes_for(&self, wanted: Range<u32>, keys: &KeyRange) -> Result<Vec<Range<u64>>> {
+        let mut ranges: Vec<_> = self.pages_of(&wanted).map(|page| page.span.range()).collect();
+        ranges.push(self.directory.start..self.file.0.length()?);
+        self.runs(wanted)?.iter().for_each(|run| ranges.extend(run.bytes_within(keys)));
+        Ok(ranges)
+    }
+
+    fn pages_of(&self, wanted: &Range<u32>) -> impl Iterator<Item = &Page> {
+        let may_hold =
+            |page: &&Page| page.partitions.start < wanted.end && wanted.start < page.partitions.end;
+        self.pages.iter().filter(may_hold)
     }
 
     /// The runs of the partitions in `wanted`, in the order written.
     pub(crate) fn runs(&self, wanted: Range<u32>) -> Result<Vec<Run>> {
-        let may_hold =
-            |page: &&Page| page.partitions.start < wanted.end && wanted.start < page.partitions.end;
         let mut runs = Vec::new();
-        for page in self.pages.iter().filter(may_hold) {
+        for page in self.pages_of(&wanted) {
             let layouts: Vec<RunLayout> = self.file.read_value(page.span)?;
             let layouts = layouts.into_iter().filter(|layout| wanted.contains(&layout.partition));
             runs.extend(layouts.map(|layout| Run {
@@ -107,14 +153,14 @@ impl Run {
 }
 
 /// A file whose every read is held to a checksum.
-pub(crate) struct CheckedFile(pub(super) File);
+pub(crate) struct CheckedFile(pub(super) Box<dyn Stored>);
 
 impl CheckedFile {
     /// Fills `out` with `spans`, one after another. Neighbours in the file share a read.
     pub(crate) fn read_spans(&self, spans: &[Span], mut out: &mut [u8]) -> Result<()> {
         for neighbours in spans.chunk_by(|a, b| a.start + a.length == b.start) {
             let length: u64 = neighbours.iter().map(|span| span.length).sum();
-            self.0.read_exact_at(&mut out[..length as usize], neighbours[0].start)?;
+            self.0.fill(&mut out[..length as usize], neighbours[0].start)?;
             for span in neighbours {
                 let (bytes, rest) = out.split_at_mut(span.length as usize);
                 if crc32fast::hash(bytes) != span.crc {
@@ -139,10 +185,9 @@ impl CheckedFile {
     }
 
     fn directory(&self) -> Result<Span> {
-        let end =
-            self.0.metadata()?.len().checked_sub(TRAILER_BYTES).ok_or_else(|| self.damaged())?;
+        let end = self.0.length()?.checked_sub(TRAILER_BYTES).ok_or_else(|| self.damaged())?;
         let mut trailer = [0; TRAILER_BYTES as usize];
-        self.0.read_exact_at(&mut trailer, end)?;
+        self.0.fill(&mut trailer, end)?;
         let length = u64::from_le_bytes(trailer[..8].try_into()?);
         let crc = u32::from_le_bytes(trailer[8..].try_into()?);
         let start = end.checked_sub(length).ok_or_else(|| self.damaged())?;
@@ -150,7 +195,7 @@ impl CheckedFile {
     }
 
     pub(super) fn damaged(&self) -> anyhow::Error {
-        let path = self.0.path().display();
+        let path = self.0.name();
         anyhow!("scratch data in {path} is damaged; check that disk, and run the job again")
     }
 }

@@ -1,5 +1,7 @@
 //! Narrows a run to a range of keys, which is how a total order gets its partitions.
 
+use std::ops::Range;
+
 use anyhow::Result;
 
 use super::layout::{RunLayout, Span};
@@ -26,7 +28,7 @@ struct Edge {
 impl Run {
     /// The records of this whole run that lie in `keys`, if there are any.
     pub fn within(&self, keys: &KeyRange) -> Result<Option<Self>> {
-        let extents = self.layout.extents[self.extent_of(&keys.start)?..].to_vec();
+        let extents = self.layout.extents[self.extent_of(&keys.start)..].to_vec();
         let mut run = Self {
             file: self.file.clone(),
             layout: RunLayout { extents, ..self.layout },
@@ -58,16 +60,20 @@ impl Run {
         Ok((records > 0).then_some(run))
     }
 
+    /// The bytes of its file that reading the records in `keys` takes.
+    pub(super) fn bytes_within(&self, keys: &KeyRange) -> impl Iterator<Item = Range<u64>> {
+        let extents = &self.layout.extents[self.extent_of(&keys.start)..];
+        let (own, later) =
+            extents.split_at(extents.partition_point(|extent| keys.ends_after(&extent.fence)));
+        let blocks =
+            own.first().zip(own.last()).map(|(first, last)| first.start..last.index.range().end);
+        // Only the next index shows that the window has ended.
+        blocks.into_iter().chain(later.first().map(|next| next.index.range()))
+    }
+
     /// The first extent that can hold `key`.
-    fn extent_of(&self, key: &[u8]) -> Result<usize> {
-        let (mut low, mut high) = (0, self.layout.extents.len());
-        while high - low > 1 {
-            let middle = low.midpoint(high);
-            let mut index = BlockIndex::at_extent(self, middle);
-            index.advance()?;
-            if index.fence() < key { low = middle } else { high = middle }
-        }
-        Ok(low)
+    fn extent_of(&self, key: &[u8]) -> usize {
+        self.layout.extents.partition_point(|extent| *extent.fence < *key).saturating_sub(1)
     }
 
     fn count_outside(&self, edge: &Edge) -> Result<u64> {

@@ -12,6 +12,7 @@ use super::layout::{BlockInfo, Extent, Page, RunLayout, Span};
 use super::reader::{CheckedFile, RunFile};
 use super::record::{self, Packed};
 use crate::bytes::common_prefix;
+use crate::partition::MAX_SAMPLE_KEY_BYTES;
 
 /// The merge decodes about one block of each run twice for every slice, so blocks are small.
 const BLOCK_WEIGHT: usize = 8 << 10;
@@ -42,6 +43,7 @@ pub struct RunWriter {
     fence: Vec<u8>,
     fence_shared: usize,
     extent_start: u64,
+    extent_fence: Box<[u8]>,
     index: Vec<u8>,
     run: RunLayout,
     page: Vec<RunLayout>,
@@ -72,6 +74,7 @@ impl RunWriter {
             fence: Vec::new(),
             fence_shared: 0,
             extent_start: 0,
+            extent_fence: Box::default(),
             index: Vec::new(),
             run: RunLayout::default(),
             page: Vec::new(),
@@ -115,7 +118,11 @@ impl RunWriter {
         self.pending.extend_from_slice(&directory.length.to_le_bytes());
         self.pending.extend_from_slice(&directory.crc.to_le_bytes());
         self.file.write_all(&self.pending)?;
-        Ok(RunFile { file: Arc::new(CheckedFile(self.file)), pages: self.directory })
+        Ok(RunFile {
+            file: Arc::new(CheckedFile(Box::new(self.file))),
+            pages: self.directory,
+            directory,
+        })
     }
 
     fn begin_block(&mut self, fence: &[u8]) {
@@ -123,6 +130,9 @@ impl RunWriter {
         self.records_before_block = self.run.records;
         self.fence_shared = common_prefix(&self.fence, fence, fence.len().min(self.fence.len()));
         fence.clone_into(&mut self.fence);
+        if self.index.is_empty() {
+            self.extent_fence = fence[..fence.len().min(MAX_SAMPLE_KEY_BYTES)].into();
+        }
     }
 
     fn end_block(&mut self) -> Result<()> {
@@ -155,7 +165,7 @@ impl RunWriter {
     fn end_extent(&mut self) {
         let (start, bytes) = (self.extent_start, take(&mut self.index));
         let index = self.append(&bytes);
-        self.run.extents.push(Extent { start, index });
+        self.run.extents.push(Extent { fence: take(&mut self.extent_fence), start, index });
         // Each index is read on its own, so its first fence is stored whole.
         self.fence.clear();
     }

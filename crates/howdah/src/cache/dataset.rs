@@ -6,16 +6,16 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use howdah_io::Location;
 use howdah_io::listing::{InputFile, Listing, Subdirectories};
-use howdah_io::store::Place;
 use howdah_io::text::{Delimiter, Record, TextReader};
 use howdah_shuffle::key;
 use serde::{Deserialize, Serialize};
 
-use super::Held;
+use super::Owner;
 use crate::codec::Form;
 use crate::flow::Target;
 use crate::{Data, Format};
@@ -30,7 +30,12 @@ const MARK: u8 = b'#';
 /// with its last clone.
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
-pub struct Dataset<K, V>(Held, PhantomData<fn() -> (K, V)>);
+pub struct Dataset<K, V> {
+    directory: Location,
+    #[serde(skip)]
+    owner: Option<Arc<Owner>>,
+    types: PhantomData<fn() -> (K, V)>,
+}
 
 impl<K: Data, V: Data> Dataset<K, V> {
     /// The pairs, in the order of their part files. Only a few are held in memory at a time.
@@ -56,12 +61,12 @@ impl<K: Data, V: Data> Dataset<K, V> {
         Ok(std::iter::from_fn(move || next().transpose()))
     }
 
-    pub(crate) fn new(directory: Held) -> Self {
-        Self(directory, PhantomData)
+    pub(crate) fn new(directory: Location) -> Self {
+        Self { owner: Some(Arc::new(Owner(directory.clone()))), directory, types: PhantomData }
     }
 
     pub(crate) fn location(&self) -> &Location {
-        &self.0.location
+        &self.directory
     }
 
     pub(crate) fn target(&self) -> Target {
@@ -75,7 +80,7 @@ impl<K: Data, V: Data> Dataset<K, V> {
 
 impl<K, V> Clone for Dataset<K, V> {
     fn clone(&self) -> Self {
-        Self(self.0.clone(), PhantomData)
+        Self { directory: self.directory.clone(), owner: self.owner.clone(), types: PhantomData }
     }
 }
 
@@ -85,9 +90,9 @@ pub(crate) fn delimiter() -> Delimiter {
 
 /// The part files of the dataset in `directory`, in order.
 pub(crate) fn list(directory: &Location) -> Result<Vec<InputFile>> {
-    ensure!(directory.exists(), "a dataset is read before any job has saved it");
+    ensure!(directory.status()?.is_some(), "a dataset is read before any job has saved it");
     let mut listing = Listing::new(Subdirectories::Refuse, None);
-    listing.add_directory(&Place::local(directory))?;
+    listing.add_directory(&directory.place()?)?;
     let mut files = listing.into_files();
     // Numbers of six digits come after those of five.
     files.sort_by_key(|file| file.location.as_os_str().len());

@@ -10,6 +10,7 @@
 use std::hash::BuildHasher;
 use std::io::{BufWriter, Write};
 use std::marker::PhantomData;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use foldhash::quality::FixedState;
@@ -18,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Held;
 use crate::codec::Form;
-use crate::{Data, Emit};
+use crate::{Data, Emit, Session};
 
 const WORD: usize = size_of::<u64>();
 
@@ -49,10 +50,21 @@ impl<K: Data, V: Data> SharedMap<K, V> {
         self.find(&key, |values| values.next().is_some())
     }
 
-    pub(crate) fn create(file: Held, pairs: impl Iterator<Item = Result<(K, V)>>) -> Result<Self> {
+    pub(crate) fn create(
+        session: &Session,
+        pairs: impl Iterator<Item = Result<(K, V)>>,
+    ) -> Result<Self> {
         Form::ensure_ordered::<K>()?;
         let values = Form::of::<V>();
-        let mut writer = BufWriter::new(fs_err::File::create_new(&*file.location)?);
+        Ok(Self {
+            file: session.hold(|path| Self::write(path, values, pairs))?,
+            values,
+            types: PhantomData,
+        })
+    }
+
+    fn write(path: &Path, values: Form, pairs: impl Iterator<Item = Result<(K, V)>>) -> Result<()> {
+        let mut writer = BufWriter::new(fs_err::File::create_new(path)?);
         let (mut entries, mut offset) = (Vec::new(), 0);
         let (mut lengths, mut bytes) = (Vec::new(), Vec::new());
         for pair in pairs {
@@ -84,8 +96,7 @@ impl<K: Data, V: Data> SharedMap<K, V> {
             writer.write_all(&(start as u64).to_ne_bytes())?;
         }
         writer.write_all(&(count as u64).to_ne_bytes())?;
-        writer.flush()?;
-        Ok(Self { file, values, types: PhantomData })
+        Ok(writer.flush()?)
     }
 
     /// Calls `take` with the encoded values of `key`.

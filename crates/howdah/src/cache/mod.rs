@@ -8,6 +8,7 @@ mod values;
 use std::sync::{Arc, OnceLock};
 
 use howdah_io::Location;
+use howdah_runtime::Parcel;
 use serde::{Deserialize, Serialize};
 
 pub use dataset::Dataset;
@@ -15,44 +16,39 @@ pub use file::CachedFile;
 pub use map::SharedMap;
 pub use values::{Shared, SharedSlice};
 
-/// A file or directory in the session's scratch. It goes with the driver's last handle to it.
+/// A file or directory in the cache. The driver's own copy goes with its last handle.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Held {
-    pub(crate) location: Location,
+    pub(crate) parcel: Parcel,
     #[serde(skip)]
-    common: Arc<Common>,
-}
-
-/// What the clones of a handle in one process have in common.
-#[derive(Default)]
-struct Common {
-    mapped: OnceLock<CachedFile>,
-    /// Set only in the driver.
-    owned: Option<Location>,
+    mapped: Arc<OnceLock<CachedFile>>,
+    #[serde(skip)]
+    _owner: Option<Arc<Owner>>,
 }
 
 impl Held {
-    pub(crate) fn new(location: Location) -> Self {
-        let common = Common { mapped: OnceLock::new(), owned: Some(location.clone()) };
-        Self { location, common: Arc::new(common) }
+    pub(crate) fn new(parcel: Parcel, owner: Owner) -> Self {
+        Self { parcel, mapped: Arc::default(), _owner: Some(Arc::new(owner)) }
     }
 
     /// The file's bytes. It panics if the session that made them has ended.
     #[inline]
     fn bytes(&self) -> &[u8] {
-        self.common.mapped.get_or_init(|| {
-            CachedFile::open(self.location.to_path_buf()).unwrap_or_else(|error| {
-                panic!("a shared value has outlived its session: {error:#}")
+        self.mapped.get_or_init(|| {
+            let file = self.parcel.local().and_then(|file| CachedFile::open(file.to_path_buf()));
+            file.unwrap_or_else(|error| {
+                panic!("a shared value is out of reach, or has outlived its session: {error:#}")
             })
         })
     }
 }
 
-impl Drop for Common {
+/// The driver's hold on something in the session's scratch. Dropping it removes that.
+pub(crate) struct Owner(pub(crate) Location);
+
+impl Drop for Owner {
     fn drop(&mut self) {
         // Whatever stays goes with the session.
-        if let Some(path) = &self.owned {
-            let _ = std::fs::remove_file(path).or_else(|_| std::fs::remove_dir_all(path));
-        }
+        let _ = self.0.remove();
     }
 }

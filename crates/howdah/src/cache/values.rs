@@ -7,8 +7,8 @@ use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
 
 use super::Held;
-use crate::Data;
 use crate::codec::Form;
+use crate::{Data, Session};
 
 /// Plain numbers or bytes in the cache, from [`Session::share_slice`](crate::Session::share_slice).
 ///
@@ -18,8 +18,9 @@ use crate::codec::Form;
 pub struct SharedSlice<T>(Held, PhantomData<T>);
 
 impl<T: Pod> SharedSlice<T> {
-    pub(crate) fn create(file: Held, items: &[T]) -> Result<Self> {
-        fs_err::write(&*file.location, bytemuck::cast_slice::<T, u8>(items))?;
+    pub(crate) fn create(session: &Session, items: &[T]) -> Result<Self> {
+        let file =
+            session.hold(|path| Ok(fs_err::write(path, bytemuck::cast_slice::<T, u8>(items))?))?;
         Ok(Self(file, PhantomData))
     }
 }
@@ -46,10 +47,10 @@ pub struct Shared<T> {
 }
 
 impl<T: Data> Shared<T> {
-    pub(crate) fn create(file: Held, value: &T) -> Result<Self> {
+    pub(crate) fn create(session: &Session, value: &T) -> Result<Self> {
         let mut bytes = Vec::new();
         Form::of::<T>().encode(value, &mut bytes)?;
-        fs_err::write(&*file.location, bytes)?;
+        let file = session.hold(|path| Ok(fs_err::write(path, bytes)?))?;
         Ok(Self { file, value: Arc::default() })
     }
 }

@@ -7,7 +7,7 @@ use howdah_io::Location;
 use howdah_io::input::FileInput;
 use howdah_io::output::OutputFormat;
 use howdah_io::table::Dialect;
-use howdah_runtime::{Combining, Folder};
+use howdah_runtime::{Combining, Folder, Parcel};
 
 use crate::{Input, Output, Records, Table};
 
@@ -19,7 +19,7 @@ pub(crate) struct Draft {
     /// Each folder that is written, and whether as a side output.
     pub(crate) folders: Vec<(Folder, bool)>,
     /// Each cached file as the job names it, whether it is unpacked, and its copy.
-    pub(crate) cached: Vec<(OsString, bool, Location)>,
+    pub(crate) cached: Vec<(OsString, bool, Parcel)>,
 }
 
 pub(crate) struct DraftStage {

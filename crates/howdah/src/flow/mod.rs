@@ -17,8 +17,7 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, ensure};
-use howdah_io::Location;
-use howdah_runtime::{Folder, UserCounters};
+use howdah_runtime::{Folder, Parcel, UserCounters};
 
 pub(crate) use draft::{Draft, DraftSink, Origin, Reading, Target};
 pub use formats::{Records, Writable};
@@ -181,19 +180,24 @@ impl<'a> Flow<'a> {
     }
 
     fn cache(&self, path: &Path, unpack: bool) -> Result<PathBuf> {
-        let find = |cached: &[(OsString, bool, Location)]| {
+        let find = |cached: &[(OsString, bool, Parcel)]| {
             let found =
                 cached.iter().find(|(name, is_unpacked, _)| name == path && *is_unpacked == unpack);
-            found.map(|(_, _, copy)| copy.to_path_buf())
+            found.map(|(_, _, copy)| copy.clone())
         };
-        let session = match self.place {
-            Place::Driver(session) => session,
-            Place::Task(task) => return find(&task.plan.program.cached).context(DIFFERENT_FLOW),
+        let copy = match self.place {
+            Place::Task(task) => find(&task.plan.program.cached).context(DIFFERENT_FLOW)?,
+            Place::Driver(session) => {
+                let cached = &mut self.draft.borrow_mut().cached;
+                match find(cached) {
+                    Some(copy) => copy,
+                    None => cached
+                        .push_mut((path.into(), unpack, session.cache(path, unpack)?))
+                        .2
+                        .clone(),
+                }
+            }
         };
-        let cached = &mut self.draft.borrow_mut().cached;
-        if let Some(copy) = find(cached) {
-            return Ok(copy);
-        }
-        Ok(cached.push_mut((path.into(), unpack, session.cache(path, unpack)?)).2.to_path_buf())
+        Ok(copy.local()?.to_path_buf())
     }
 }

@@ -79,7 +79,7 @@ impl<'a> Line<'a> {
         self.record.offset
     }
 
-    /// The absolute path of its file.
+    /// The absolute path of its file, or on HDFS and S3 its URI.
     #[inline(always)]
     pub fn file(self) -> &'a Path {
         self.file

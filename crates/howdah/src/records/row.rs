@@ -139,7 +139,7 @@ impl<'a> Row<'a> {
         self.offset
     }
 
-    /// The absolute path of its file.
+    /// The absolute path of its file, or on HDFS and S3 its URI.
     pub fn file(self) -> &'a Path {
         self.file
     }

@@ -2,9 +2,8 @@
 
 use std::ffi::OsString;
 
-use howdah_io::Location;
 use howdah_io::table::Dialect;
-use howdah_runtime::Code;
+use howdah_runtime::{Code, Parcel, Secrets};
 use serde::{Deserialize, Serialize};
 
 use crate::Settings;
@@ -25,7 +24,7 @@ pub(crate) struct TypedCode {
     pub(super) signature: String,
     pub(crate) stages: Vec<StageCode>,
     /// Each cached file as the job names it, whether it is unpacked, and its copy.
-    pub(crate) cached: Vec<(OsString, bool, Location)>,
+    pub(crate) cached: Vec<(OsString, bool, Parcel)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -37,4 +36,12 @@ pub(crate) struct StageCode {
 
 impl Code for TypedCode {
     const KIND: &str = "typed";
+
+    fn take_secrets(&mut self) -> Secrets {
+        self.settings.0.take_secrets()
+    }
+
+    fn restore(&mut self, secrets: Secrets) {
+        secrets.into_iter().for_each(|(name, value)| self.settings.0.set(&name, value));
+    }
 }

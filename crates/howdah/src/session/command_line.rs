@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use clap::{Arg, ArgAction, ArgMatches, Command, Parser};
 use howdah_config::shipping::{self, Origin};
-use howdah_config::{Configuration, job, output, paths};
+use howdah_config::{Configuration, engine, job, output, paths};
 use howdah_runtime::{catch_signals, terminal};
 
 use super::Session;
@@ -18,12 +18,13 @@ use crate::{Driver, Output};
 enum Effect {
     Defines,
     Loads,
+    DefinesForSpark,
     Ships { unpack: bool },
     Sets(&'static str),
 }
 
 /// Each option's name, the name of its value, its effect, and its help.
-const OPTIONS: [(&str, &str, Effect, &str); 11] = [
+const OPTIONS: [(&str, &str, Effect, &str); 14] = [
     ("D", "NAME=VALUE", Effect::Defines, "A setting; it may be repeated"),
     ("conf", "FILE", Effect::Loads, "An XML file of settings, which -D beats"),
     (
@@ -42,7 +43,7 @@ const OPTIONS: [(&str, &str, Effect, &str); 11] = [
         "fs",
         "URI",
         Effect::Sets(paths::DEFAULT_STORE),
-        "Where plain paths are: file:/// or hdfs:/// [default: file:///]",
+        "Where plain paths are, such as hdfs://HOST:PORT [default: file:///]",
     ),
     (
         "reducers",
@@ -53,20 +54,38 @@ const OPTIONS: [(&str, &str, Effect, &str); 11] = [
     (
         "memory",
         "SIZE",
-        Effect::Sets(job::MEMORY),
+        Effect::Sets(engine::MEMORY),
         "Memory for Howdah, such as 256M [default: half of the machine's]",
     ),
     (
         "jobs",
         "N",
-        Effect::Sets(job::JOBS),
+        Effect::Sets(engine::JOBS),
         "The most tasks to run at once [default: enough for all cores]",
     ),
     (
         "work-dir",
         "DIR",
         Effect::Sets(job::WORK_DIR),
-        "Where scratch files go [default: $TMPDIR, or /tmp]",
+        "Where scratch files go [default: $TMPDIR; on Spark, beside the output]",
+    ),
+    (
+        "engine",
+        "NAME",
+        Effect::Sets(engine::ENGINE),
+        "What runs the tasks: local or spark [default: local]",
+    ),
+    (
+        "master",
+        "URL",
+        Effect::Sets(engine::MASTER),
+        "Spark's master, such as yarn or spark://HOST:7077",
+    ),
+    (
+        "spark-conf",
+        "NAME=VALUE",
+        Effect::DefinesForSpark,
+        "A property of Spark's; it may be repeated",
     ),
     (
         "compress",
@@ -129,12 +148,15 @@ fn drive(driver: impl Driver, matches: &ArgMatches) -> Result<()> {
             )?;
         }
     }
-    let setup = Session::setup(&config, side_files)?;
-    // A driver may run for an hour before it comes to its output.
     let outputs =
         matches.ids().filter_map(|id| matches.try_get_many::<Output>(id.as_str()).ok()?);
-    for output in outputs.flatten() {
-        let mut destination = output::destination(&config, &output.directory)?;
+    let destinations =
+        outputs.flatten().map(|output| output::destination(&config, &output.directory));
+    let destinations = destinations.collect::<Result<Vec<_>>>()?;
+    let setup =
+        Session::setup(&config, side_files, destinations.first().map(|own| &own.directory))?;
+    // A driver may run for an hour before it comes to its output.
+    for mut destination in destinations {
         // Any directory there may yet prove to be a named output, or a key's.
         destination.is_keyed = true;
         setup.ensure_free(&destination, [].into_iter())?;
@@ -166,6 +188,8 @@ fn configuration(matches: &ArgMatches) -> Result<Configuration> {
         text.split_once('=').with_context(|| format!("-D needs NAME=VALUE, not `{text}`"))
     });
     config.define(settings.collect::<Result<Vec<_>>>()?);
+    values(Effect::DefinesForSpark)
+        .try_for_each(|text| engine::set_for_spark(&mut config, text))?;
     for (_, effect, value) in given(matches) {
         if let Effect::Sets(property) = effect {
             config.set(property, value);

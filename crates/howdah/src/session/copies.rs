@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
-use howdah_config::{Configuration, paths};
+use anyhow::Result;
+use howdah_config::paths;
 use howdah_io::Location;
-use howdah_runtime::{Driver, SideFile};
+use howdah_runtime::{Parcel, SideFile};
 
+use super::Session;
 use crate::cache::Held;
 
 /// A smaller file is copied again for each job, in case the driver has just rewritten it.
@@ -23,33 +24,28 @@ type Version = (Location, u64, SystemTime);
 
 impl Copies {
     /// The copy of the file or unpacked archive `path`, which is made unless there is one.
-    pub(super) fn get(
-        &mut self,
-        driver: &mut Driver,
-        config: &Configuration,
-        path: &Path,
-        unpack: bool,
-    ) -> Result<Location> {
-        if let Some(shipped) = driver.shipped(path, unpack) {
+    pub(super) fn get(&mut self, session: &Session, path: &Path, unpack: bool) -> Result<Parcel> {
+        if let Some(shipped) = session.driver.borrow().shipped(path, unpack) {
             return Ok(shipped);
         }
         let source = match path.to_str() {
-            Some(name) => paths::resolve_local(config, name)?.locate()?,
+            Some(name) => paths::resolve_local(&session.settings.0, name)?.locate()?,
             None => Location::new(path)?,
         };
-        let metadata =
-            source.metadata().with_context(|| format!("cannot cache {}", path.display()))?;
+        let status = source.act("cache", |store, path| store.status(path))?;
         let (name, version) =
-            ((path.to_owned(), unpack), (source.clone(), metadata.len(), metadata.modified()?));
+            ((path.to_owned(), unpack), (source.clone(), status.length, status.modified));
         if let Some((known, copy)) = self.0.get(&name)
             && *known == version
-            && metadata.len() >= LEAST_REUSED_BYTES
+            && status.length >= LEAST_REUSED_BYTES
         {
-            return Ok(copy.location.clone());
+            return Ok(copy.parcel.clone());
         }
-        let copy = driver.cache(&SideFile { source, name: String::new(), unpack })?;
-        self.0.insert(name, (version, Held::new(copy.clone())));
-        Ok(copy)
+        let file = SideFile { source, name: String::new(), unpack };
+        let copy = session.hold(|copy| session.driver.borrow().copy_in(&file, copy))?;
+        let parcel = copy.parcel.clone();
+        self.0.insert(name, (version, copy));
+        Ok(parcel)
     }
 
     /// The user's files that have been copied.

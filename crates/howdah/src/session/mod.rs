@@ -19,7 +19,7 @@ use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
 use howdah_config::{Configuration, job, shipping};
 use howdah_io::Location;
-use howdah_runtime::{Driver, Plan, Setup, SideFile, Tally, terminal};
+use howdah_runtime::{Driver, Parcel, Plan, Setup, SideFile, Tally, terminal};
 
 use code::StageCode;
 pub(crate) use code::{DIFFERENT_FLOW, TypedCode};
@@ -27,7 +27,7 @@ pub use command_line::run_command_line;
 use copies::Copies;
 use planner::Planner;
 
-use crate::cache::Held;
+use crate::cache::{Held, Owner};
 use crate::codec::Form;
 use crate::flow::{Flow, Place};
 use crate::{Counters, Data, Dataset, Job, Settings, Shared, SharedMap, SharedSlice};
@@ -69,7 +69,7 @@ impl Session {
     ) -> Result<Self> {
         let mut config = Configuration::default();
         settings.into_iter().for_each(|(name, value)| config.set(name.as_ref(), value));
-        Self::start(&config, Self::setup(&config, Vec::new())?)
+        Self::start(&config, Self::setup(&config, Vec::new(), None)?)
     }
 
     /// The properties that `-D` and `-conf` have set.
@@ -88,17 +88,17 @@ impl Session {
 
     /// An empty dataset, for a job to save its pairs in.
     pub fn dataset<K: Data, V: Data>(&self) -> Dataset<K, V> {
-        Dataset::new(self.fresh())
+        Dataset::new(self.driver.borrow_mut().fresh_shared())
     }
 
     /// Puts `value` into the cache. Keep the handle in a field of any job that needs it.
     pub fn share<T: Data>(&self, value: &T) -> Result<Shared<T>> {
-        Shared::create(self.fresh(), value)
+        Shared::create(self, value)
     }
 
     /// The same for plain numbers or bytes, which all tasks of a machine then share.
     pub fn share_slice<T: Pod>(&self, items: &[T]) -> Result<SharedSlice<T>> {
-        SharedSlice::create(self.fresh(), items)
+        SharedSlice::create(self, items)
     }
 
     /// The same for a lookup table, in which a key may have several values.
@@ -108,7 +108,7 @@ impl Session {
         &self,
         pairs: impl IntoIterator<Item = (K, V)>,
     ) -> Result<SharedMap<K, V>> {
-        SharedMap::create(self.fresh(), pairs.into_iter().map(Ok))
+        SharedMap::create(self, pairs.into_iter().map(Ok))
     }
 
     /// The same for the pairs that a job has saved.
@@ -116,7 +116,7 @@ impl Session {
         &self,
         pairs: &Dataset<K, V>,
     ) -> Result<SharedMap<K, V>> {
-        SharedMap::create(self.fresh(), pairs.read()?)
+        SharedMap::create(self, pairs.read()?)
     }
 
     /// Prints a result of the driver's on stdout. Unlike `println!`, it lets the reader leave
@@ -125,7 +125,11 @@ impl Session {
         let _ = writeln!(std::io::stdout(), "{text}");
     }
 
-    fn setup(config: &Configuration, mut side_files: Vec<SideFile>) -> Result<Setup> {
+    fn setup(
+        config: &Configuration,
+        mut side_files: Vec<SideFile>,
+        output: Option<&Location>,
+    ) -> Result<Setup> {
         for (property, unpack) in shipping::CACHE_PROPERTIES.into_iter().zip([false, true]) {
             shipping::add_list(
                 &mut side_files,
@@ -135,7 +139,7 @@ impl Session {
                 unpack,
             )?;
         }
-        job::setup(config, side_files)
+        job::setup(config, side_files, output)
     }
 
     fn start(config: &Configuration, setup: Setup) -> Result<Self> {
@@ -165,34 +169,34 @@ impl Session {
         let sent: J = form.decode(&parameters)?;
         let (draft, counters) = Flow::run(Place::Driver(self), |flow| define(&sent, flow))?;
         tally.counters.user = counters;
-        let plan = Planner::new(self, &draft)?.plan(name, parameters, draft)?;
+        let mut plan = Planner::new(self, &draft)?.plan(name, parameters, draft)?;
 
         let (mut driver, mut record) = (self.driver.borrow_mut(), self.record.borrow_mut());
         record.note_inputs(&plan);
-        let outputs = || plan.destinations.iter().filter(|destination| !destination.is_scratch);
-        outputs()
+        let outputs: Vec<_> =
+            plan.destinations.iter().filter(|own| !own.is_scratch).cloned().collect();
+        outputs
+            .iter()
             .try_for_each(|output| driver.setup().ensure_free(output, record.inputs.iter()))?;
-        driver.run(&plan, tally, |counters| job.check(&Counters(counters.clone())))?;
-        for output in outputs() {
+        driver.run(&mut plan, tally, |counters| job.check(&Counters(counters.clone())))?;
+        for output in outputs {
             record.outputs.retain(|earlier| *earlier != output.directory);
-            record.outputs.push(output.directory.clone());
+            record.outputs.push(output.directory);
         }
         record.last_id = Some(plan.id.clone());
         Ok(())
     }
 
-    fn fresh(&self) -> Held {
-        Held::new(self.driver.borrow_mut().fresh_location())
+    /// Has `write` make a file or a tree, and puts that into the cache.
+    pub(crate) fn hold(&self, write: impl FnOnce(&Path) -> Result<()>) -> Result<Held> {
+        let owner = Owner(self.driver.borrow_mut().fresh_local());
+        write(&owner.0)?;
+        Ok(Held::new(self.driver.borrow().parcel(owner.0.clone())?, owner))
     }
 
     /// The copy of the file or unpacked archive `path`, which is made unless there is one.
-    pub(crate) fn cache(&self, path: &Path, unpack: bool) -> Result<Location> {
-        self.record.borrow_mut().copies.get(
-            &mut self.driver.borrow_mut(),
-            &self.settings.0,
-            path,
-            unpack,
-        )
+    pub(crate) fn cache(&self, path: &Path, unpack: bool) -> Result<Parcel> {
+        self.record.borrow_mut().copies.get(self, path, unpack)
     }
 
     /// Tells the user of a guess, once, and unless there have been many.
@@ -210,6 +214,6 @@ impl Record {
         let is_users =
             |input: &&Location| !self.outputs.iter().any(|output| input.starts_with(output));
         self.inputs.extend(plan.inputs().chain(self.copies.sources()).filter(is_users).cloned());
-        self.inputs.retain(|input| input.exists());
+        self.inputs.retain(|input| input.is_remote() || input.exists());
     }
 }

@@ -38,7 +38,7 @@ impl<'a> Planner<'a> {
                 Target::Output(output) => output::destination(config, &output.directory)?,
                 Target::Dataset(directory) => {
                     ensure!(
-                        !directory.exists(),
+                        directory.status()?.is_none(),
                         "a dataset is saved twice; take a fresh one from the session"
                     );
                     Destination::scratch(directory.clone())
@@ -153,8 +153,7 @@ impl<'a> Planner<'a> {
         cutting: Cutting,
     ) -> Result<FileInput> {
         let total: u64 = files.iter().map(|file| file.length).sum();
-        let usual_size =
-            (total.div_ceil(WANTED_SPLITS)).clamp(LEAST_SPLIT_BYTES, input::LOCAL_BLOCK_BYTES);
+        let usual_size = total.div_ceil(WANTED_SPLITS).max(LEAST_SPLIT_BYTES);
         let mut input =
             FileInput::new(files, format, cutting, input::split_sizing(self.config, usual_size)?)?;
         for (unit, number) in input.splits.chunk_by_mut(|a, b| a.number == b.number).zip(0..) {

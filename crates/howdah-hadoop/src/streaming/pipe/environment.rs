@@ -5,7 +5,8 @@ use std::process::Command;
 
 use anyhow::Result;
 use howdah_config::{Configuration, paths};
-use howdah_runtime::Unit;
+use howdah_io::secrets;
+use howdah_runtime::{Secrets, Unit};
 use serde::{Deserialize, Serialize};
 
 /// Linux starts no program that has a longer `NAME=value`.
@@ -22,6 +23,32 @@ pub(crate) struct Environment {
 }
 
 impl Environment {
+    /// The values of its secret variables, in order, and then its secret properties.
+    pub(crate) fn take_secrets(&mut self) -> Secrets {
+        let variables =
+            self.secret_variables().map(|(name, value)| (name.clone(), std::mem::take(value)));
+        let mut taken: Secrets = variables.inspect(|(_, value)| secrets::note(value)).collect();
+        taken.extend(self.properties.take_secrets());
+        taken
+    }
+
+    pub(crate) fn restore(&mut self, taken: Secrets) {
+        let mut taken = taken.into_iter();
+        self.secret_variables().zip(&mut taken).for_each(|(own, whole)| *own = whole);
+        taken.for_each(|(name, value)| self.properties.set(&name, value));
+        for (name, value) in &self.variables {
+            if secrets::is_secret(name) {
+                secrets::note(&self.properties.expand(value).unwrap_or_default());
+            }
+        }
+        // For its effect: what a secret refers to is one too.
+        self.properties.expanded();
+    }
+
+    fn secret_variables(&mut self) -> impl Iterator<Item = &mut (String, String)> {
+        self.variables.iter_mut().filter(|(name, _)| secrets::is_secret(name))
+    }
+
     /// Sets the variables of a script that runs in `unit`. Later settings win.
     pub(super) fn apply(&self, command: &mut Command, unit: &Unit<'_>) -> Result<()> {
         // It makes a Python script write each line separately, which is ten times slower.

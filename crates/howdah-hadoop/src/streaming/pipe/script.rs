@@ -208,7 +208,7 @@ impl Run<'_> {
         let is_counter = self.messages.take(&line, &self.settings.reporter_prefix)?;
         if self.settings.verbose && !is_counter {
             let kind = if self.unit.input.is_some() { "map" } else { "reduce" };
-            terminal::print(format_args!("[{kind} {}] {line}", self.unit.number));
+            terminal::print_hiding(format_args!("[{kind} {}] {line}", self.unit.number));
         }
         Ok(())
     }

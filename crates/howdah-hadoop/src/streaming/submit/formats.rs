@@ -118,17 +118,12 @@ pub(super) fn input(
     if class == InputClass::Manifest {
         files = input::list_from_manifests(config, &files, Some(output))?;
     }
-    if paths::is_default_hdfs(config)
+    if paths::has_default_store(config)
         && files.iter().map(|file| file.length).sum::<u64>() >= LEAST_HALVED_BYTES
     {
         config.set_default(MAPS, CLUSTER_MAPS);
     }
-    let input = FileInput::new(
-        files,
-        format,
-        cutting,
-        input::split_sizing(config, input::LOCAL_BLOCK_BYTES)?,
-    )?;
+    let input = FileInput::new(files, format, cutting, input::split_sizing(config, u64::MAX)?)?;
 
     let uris = patterns.iter().map(|pattern| Ok(pattern.locate()?.uri().display().to_string()));
     config.set(DIRECTORIES, uris.collect::<Result<Vec<_>>>()?.join(","));

@@ -11,9 +11,8 @@ mod steps;
 use anyhow::Result;
 use howdah_config::{Configuration, job, output, paths};
 use howdah_io::output::OutputFormat;
-use howdah_runtime::{
-    Combining, Folder, Parts, Plan, Resources, Setup, Shuffle, Sink, Source, Stage,
-};
+use howdah_io::secrets;
+use howdah_runtime::{Combining, Folder, Parts, Plan, Setup, Shuffle, Sink, Source, Stage};
 
 use shipping::Shipment;
 use steps::Steps;
@@ -49,8 +48,8 @@ impl Submission {
             (formats::input_class(line, &mut config)?, formats::output_class(line)?);
         let steps = Steps::new(line, &config, &mut shipment, input_class, partitions > 0)?;
         let warnings = advice::gather(line, &config, &steps)?;
-        let setup = job::setup(&config, shipment.into_files())?;
         let directory = &destination.directory;
+        let setup = job::setup(&config, shipment.into_files(), Some(directory))?;
         let input = formats::input(line, &mut config, input_class, directory)?;
         config.set("mapreduce.output.fileoutputformat.outputdir", directory.uri().display());
         let here = paths::resolve(&config, ".").and_then(|place| place.locate());
@@ -77,8 +76,7 @@ impl Submission {
             destinations: vec![destination],
         };
         setup.ensure_free(&plan.destinations[0], plan.inputs())?;
-        let details =
-            if line.has(Opt::Verbose) { details(&config, setup.resources)? } else { Vec::new() };
+        let details = if line.has(Opt::Verbose) { details(&config, &setup) } else { Vec::new() };
         Ok(Self { plan, setup, warnings, details })
     }
 }
@@ -100,21 +98,11 @@ fn stages(program: &Streaming, source: Source, partitions: u32, parts: Sink) -> 
     ]
 }
 
-fn details(config: &Configuration, resources: Resources) -> Result<Vec<String>> {
+/// Such output gets pasted into bug reports, so it has no secret, and no reference is expanded.
+fn details(config: &Configuration, setup: &Setup) -> Vec<String> {
     let property = |name| {
-        // Such output gets pasted into bug reports.
-        let value =
-            if is_secret(name) { "(hidden)".to_owned() } else { config.get_or(name, "")? };
-        Ok(format!("{name}={value}"))
+        let value = if secrets::is_secret(name) { Some(secrets::HIDDEN) } else { config.raw(name) };
+        format!("{name}={}", value.unwrap_or_default())
     };
-    config.names().map(property).chain([Ok(format!("Resources: {resources}"))]).collect()
-}
-
-/// Whether a property's name says that its value is a secret. Hadoop's record keys are not.
-fn is_secret(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    let is_about_records =
-        ["mapred", "stream.", "num.key."].iter().any(|prefix| name.starts_with(prefix));
-    ["secret", "token", "password", "credential"].iter().any(|word| name.contains(word))
-        || name.contains("key") && !is_about_records
+    config.names().map(property).chain([format!("Resources: {}", setup.engine)]).collect()
 }

@@ -77,7 +77,7 @@ impl Shipment {
             // What an archive holds is known only once it is unpacked.
             let is_missing = !file.unpack
                 && !inside.as_os_str().is_empty()
-                && !file.source.join(inside).is_file();
+                && file.source.child(inside).status()?.is_none_or(|status| status.is_directory());
             ensure!(!is_missing, "the shipped {} has no file {}", file.source, inside.display());
             return Ok(());
         }

@@ -1,0 +1,140 @@
+//! The commit on a file system and on HDFS.
+//!
+//! Attempts write into a hidden directory on the same store, and sync what they wrote. The driver
+//! gathers their files into one directory there, and publishes it with a single rename.
+
+use std::io::{self, BufReader, ErrorKind, Read};
+
+use anyhow::{Context, Result, bail, ensure};
+use howdah_io::Location;
+use howdah_io::store::{DRAFT_PREFIX, Existing};
+
+use super::{SUCCESS_MARKER, Staging, clash, old_results};
+use crate::attempt::Product;
+use crate::work_dir::PrivateDir;
+use crate::{Destination, at_once};
+
+pub(super) struct Renamed<'a> {
+    destination: &'a Destination,
+    /// What was replaced ends up in it too.
+    root: PrivateDir,
+}
+
+impl<'a> Renamed<'a> {
+    /// Stages in the nearest ancestor that exists, so that a failed job leaves no new parents.
+    pub(super) fn create(destination: &'a Destination) -> Result<Self> {
+        let output = &destination.directory;
+        let create = || {
+            let ancestor = output.existing_ancestor()?;
+            let is_directory = ancestor.status()?.is_some_and(|status| status.is_directory());
+            ensure!(is_directory, "a file stands in the place of a directory above it");
+            PrivateDir::create_in(&ancestor, DRAFT_PREFIX)
+        };
+        Ok(Self {
+            destination,
+            root: create().with_context(|| format!("cannot create output directory {output}"))?,
+        })
+    }
+
+    /// Merges the directory `from` into `to`.
+    fn move_contents(&self, from: &Location, to: &Location) -> Result<()> {
+        for (name, status) in from.entries()? {
+            let (source, target) = (from.child(&name), to.child(&name));
+            let is_moved =
+                source.act("move", |store, path| match store.rename(path, target.in_store()) {
+                    Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+                    result => result.map(|()| true),
+                })?;
+            if is_moved {
+                continue;
+            }
+            match [Some(status), target.status()?]
+                .map(|own| own.is_some_and(|own| own.is_directory() && !own.is_linked))
+            {
+                [true, true] => {
+                    self.move_contents(&source, &target).and_then(|()| self.sync(&target))?
+                }
+                [false, false] if have_same_bytes(&source, &target)? => {}
+                _ => return Err(clash(&target)),
+            }
+        }
+        Ok(())
+    }
+
+    fn sync(&self, directory: &Location) -> Result<()> {
+        if self.destination.is_scratch {
+            Ok(())
+        } else {
+            directory.act("sync", |store, path| store.sync(path))
+        }
+    }
+
+    fn result(&self) -> Location {
+        self.root.0.child("result")
+    }
+}
+
+impl Staging for Renamed<'_> {
+    fn root(&self) -> &Location {
+        &self.root.0
+    }
+
+    fn gather(&mut self, products: Vec<Product>) -> Result<()> {
+        let result = self.result();
+        result.create_directories()?;
+        self.destination
+            .folders
+            .iter()
+            .try_for_each(|folder| result.child(folder).create_directories())?;
+        at_once::map(&result, &products, |product| match product {
+            Product::Directory(directory) => self.move_contents(directory, &result),
+            Product::Upload(..) => bail!("a task has uploaded what it should have written"),
+        })?;
+        let marker = result.child(SUCCESS_MARKER);
+        if self.destination.mark_success && marker.status()?.is_none() {
+            marker.write(Existing::Impossible, |_| Ok(()))?;
+        }
+        self.sync(&result)
+    }
+
+    fn publish(&mut self) -> Result<()> {
+        let (result, output) = (self.result(), &self.destination.directory);
+        let parent = output.directory().context("the output is a root")?;
+        parent.create_directories()?;
+        if let Some(status) = output.status()?.filter(|_| self.destination.overwrite) {
+            // Something of value may have been put there while the job ran.
+            old_results(self.destination, status)?;
+            let aside = self.root.0.child("replaced");
+            output.act("replace output directory", |store, path| {
+                store.replace(result.in_store(), path, aside.in_store())
+            })?;
+        } else {
+            match output.store()?.rename(result.in_store(), output.in_store()) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => bail!(
+                    "output directory {output} has appeared while the job ran; another job has \
+                     written it, or a script that should write to $mapreduce_task_output_dir"
+                ),
+                result => {
+                    result.with_context(|| format!("cannot create output directory {output}"))?
+                }
+            }
+        }
+        // The output is whole and visible. To fail now, say on an unreadable parent, would deny it.
+        let _ = self.sync(&parent);
+        Ok(())
+    }
+}
+
+fn have_same_bytes(a: &Location, b: &Location) -> io::Result<bool> {
+    let open = |file: &Location| {
+        io::Result::Ok(BufReader::new(file.store()?.open(file.in_store(), 0)?).bytes())
+    };
+    let (mut a, mut b) = (open(a)?, open(b)?);
+    loop {
+        match (a.next().transpose()?, b.next().transpose()?) {
+            (None, None) => return Ok(true),
+            (a, b) if a != b => return Ok(false),
+            _ => {}
+        }
+    }
+}

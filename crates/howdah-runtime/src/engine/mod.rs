@@ -1,0 +1,117 @@
+//! Engines: what starts the attempts of a pass, and says how they ended.
+
+mod local;
+mod process;
+mod resources;
+mod spark;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use howdah_io::Location;
+
+pub use resources::Resources;
+pub use spark::SparkSettings;
+pub(crate) use spark::serve_node;
+
+use crate::attempt::{Briefing, Failure, Pass, Report};
+
+/// How often an engine asks whether its job is still wanted.
+const PATIENCE: Duration = Duration::from_millis(50);
+
+/// Which engine runs a driver's jobs.
+pub enum EngineChoice {
+    /// Child processes, with this share of the machine.
+    Local(Resources),
+    /// One Spark application.
+    Spark(SparkSettings),
+}
+
+impl EngineChoice {
+    /// The engine, for a driver whose own directory is `scratch`.
+    pub(crate) fn create(&self, scratch: &Location) -> Box<dyn Engine> {
+        match self {
+            Self::Local(resources) => Box::new(local::Local(*resources)),
+            Self::Spark(settings) => Box::new(spark::Spark::new(settings.clone(), scratch.clone())),
+        }
+    }
+
+    /// Whether tasks run on other machines than the driver's.
+    pub fn has_nodes(&self) -> bool {
+        matches!(self, Self::Spark(_))
+    }
+}
+
+impl std::fmt::Display for EngineChoice {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Local(resources) => resources.fmt(formatter),
+            Self::Spark(settings) => {
+                write!(formatter, "{} MiB for each task on Spark", settings.memory >> 20)
+            }
+        }
+    }
+}
+
+/// Something that all tasks must be able to see.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub(crate) enum Sight {
+    /// A file, and its size.
+    Input(Location, u64),
+    /// The place where files are delivered, and the output that they are for.
+    Output(Location, Location),
+    WorkDirectory(Location),
+}
+
+/// The work of one pass.
+pub(crate) struct Work<'a> {
+    /// The kind of the plan's code.
+    pub(crate) kind: &'static str,
+    pub(crate) pass: &'a Pass,
+    /// That of its first task.
+    pub(crate) briefing: Briefing,
+    /// The job's directory on the driver's disk.
+    pub(crate) scratch: &'a Location,
+}
+
+pub(crate) trait Engine: Send {
+    /// Gets ready for a job, and fails unless its tasks will have all `sights`.
+    fn prepare(
+        &mut self,
+        kind: &'static str,
+        sights: &[Sight],
+        check: &dyn Fn() -> Result<()>,
+    ) -> Result<()> {
+        let _ = (kind, sights, check);
+        Ok(())
+    }
+
+    /// How many tasks run at once, as a rule.
+    fn slots(&self) -> usize;
+
+    /// The most that one task should read of a stage of `weight` bytes.
+    fn heaviest_task(&self, weight: u64) -> u64;
+
+    /// Gives the tasks of `pass` their memory and threads.
+    fn equip(&self, pass: &mut Pass);
+
+    /// Runs until `observer` has had a report of every task, or gives an error.
+    ///
+    /// No attempt is left running afterwards.
+    fn run(&mut self, work: Work<'_>, observer: &mut dyn Observer) -> Result<()>;
+}
+
+/// Hears how a pass is going.
+pub(crate) trait Observer {
+    /// Fails once the job is no longer wanted.
+    fn check(&self) -> Result<()>;
+
+    /// This `share` of the work is done.
+    fn progress(&mut self, share: f64);
+
+    /// Attempts have begun so many more `units`, and so many `failures` have been outlived.
+    fn count(&mut self, units: u64, failures: u64);
+
+    /// Takes the last word on `task`, whose attempt began so many of its units.
+    fn ended(&mut self, task: usize, begun: u64, outcome: Result<Report, Failure>) -> Result<()>;
+}
