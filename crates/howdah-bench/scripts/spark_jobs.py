@@ -3,6 +3,7 @@
 import os
 import sys
 
+from pyspark import RDD
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as f
 
@@ -17,6 +18,7 @@ elif job == "sort":
     lines.orderBy(f.substring_index("value", "\t", 1)).write.text(target)
 else:
     mapper, reducer = (os.path.abspath(f"plain_{step}.py") for step in ("mapper", "reducer"))
-    pairs = spark.sparkContext.textFile(source).pipe(mapper).map(lambda line: line.split("\t", 1))
-    ordered = pairs.repartitionAndSortWithinPartitions(2)  # type: ignore[misc]
+    printed = spark.sparkContext.textFile(source).pipe(mapper)
+    pairs: RDD[tuple[str, str]] = printed.map(lambda line: line.partition("\t")[::2])
+    ordered = pairs.repartitionAndSortWithinPartitions(2)
     ordered.map("\t".join).pipe(reducer).saveAsTextFile(target)

@@ -5,6 +5,8 @@ mod monitor;
 mod packing;
 mod signals;
 mod stages;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 

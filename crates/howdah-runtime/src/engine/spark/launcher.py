@@ -10,14 +10,15 @@ import select
 import time
 from typing import Any
 
+from py4j.protocol import Py4JError  # type: ignore[import-untyped]
 from pyspark import SparkConf, SparkContext, SparkFiles
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 # Without O_NONBLOCK this would wait for ever if Howdah were dead already.
-orders = open(os.open(f"{HERE}/orders", os.O_RDONLY | os.O_NONBLOCK))
+orders = os.fdopen(os.open(f"{HERE}/orders", os.O_RDONLY | os.O_NONBLOCK))
 os.set_blocking(orders.fileno(), True)
 start = json.loads(orders.readline())
-replies = open(f"{HERE}/replies", "w")
+replies = os.fdopen(os.open(f"{HERE}/replies", os.O_WRONLY), "w")
 
 
 def reply(**message: object) -> None:
@@ -75,13 +76,14 @@ except Exception as error:
     reply(Failed=describe(error))
     raise
 try:
+    spark.setLogLevel("WARN")
     spark.addFile(f"{HERE}/{start['binary']}")
     command = [*start["command"], SparkFiles.get(start["binary"]), *start["arguments"]]
     reply(Started=spark.applicationId)
     for order in map(json.loads, orders):
         try:
             run(order["name"], order["line"], order["tasks"] or spark.defaultParallelism)
-        except Exception as error:
+        except Py4JError as error:
             settle()
             reply(Failed=describe(error))
 except SystemExit:
