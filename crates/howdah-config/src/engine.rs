@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 
 use anyhow::{Context, Result, bail, ensure};
+use howdah_io::secrets;
 use howdah_runtime::{EngineChoice, Resources, SparkSettings};
 
 use crate::{Configuration, job};
@@ -17,7 +18,7 @@ pub const MEMORY: &str = "howdah.memory";
 pub const JOBS: &str = "howdah.jobs";
 
 /// Properties that start so are Spark's own.
-const OF_SPARK: &str = "spark.";
+pub(crate) const OF_SPARK: &str = "spark.";
 
 /// Less than this is a size whose unit was forgotten.
 const LEAST_MEMORY: u64 = 1 << 20;
@@ -87,7 +88,14 @@ fn spark(
     }
     let own = all.names().filter(|name| name.starts_with(OF_SPARK));
     let properties =
-        own.map(|name| Ok((name.to_owned(), all.get_or(name, "")?))).collect::<Result<_>>()?;
+        own.map(|name| Ok((name.to_owned(), all.get_or(name, "")?))).collect::<Result<Vec<_>>>()?;
+    // A keytab's is only a path, and `spark-submit` itself needs it.
+    let (secret_properties, properties) = properties.into_iter().partition(|(name, value)| {
+        !name.ends_with(".keytab")
+            && (secrets::is_secret(name)
+                || all.raw(name) != Some(value)
+                || secrets::hide(value) != *value)
+    });
     // As on one machine, half is left to the scripts.
     let container = larger("memory.mb")?.map(|mebibytes| mebibytes << 20);
     let memory_with_scripts =
@@ -95,6 +103,7 @@ fn spark(
     Ok(SparkSettings {
         master: config.get(MASTER)?,
         properties,
+        secret_properties,
         memory: memory.unwrap_or(memory_with_scripts / 2),
         memory_with_scripts,
         threads: all.count("spark.task.cpus")?.unwrap_or(1).max(1),
@@ -118,7 +127,9 @@ mod tests {
             ("mapreduce.map.cpu.vcores", "2"),
         ]);
         set_for_spark(&mut config, "spark.executor.cores=8").unwrap();
+        config.define([("spark.a.password", "x"), ("spark.executorEnv.A", "${env.PATH}")]);
         let settings = spark(&config, None, None).unwrap();
+        assert_eq!(settings.secret_properties.len(), 2);
         let properties: Vec<_> =
             settings.properties.iter().map(|(name, value)| format!("{name}={value}")).collect();
         assert_eq!(

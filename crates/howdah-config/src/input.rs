@@ -48,9 +48,13 @@ fn offer_local_twin(error: anyhow::Error, pattern: &Place) -> anyhow::Error {
     let twin = Place::local(pattern.spelt());
     if !pattern.locate().is_ok_and(|location| location.is_in_stand_in())
         || listing::has_match(pattern)
-        || !listing::has_match(&twin)
     {
         return error;
+    }
+    if !listing::has_match(&twin) {
+        return anyhow!(
+            "{error:#} in the directory that stands in for HDFS, since no real one is set"
+        );
     }
     anyhow!(
         "{error:#} in the directory that stands in for HDFS, but there is one on the local disk; \

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use howdah_io::Location;
+use howdah_io::{Location, secrets};
 use howdah_runtime::job_list::JobCard;
-use howdah_runtime::{Setup, SideFile};
+use howdah_runtime::{PathRefusal, Setup, SideFile};
 
 use crate::{Configuration, engine, output, paths};
 
@@ -46,7 +46,9 @@ pub fn setup(
         Some(given) => (given.on_disk(), None),
         None if !engine.has_nodes() => (temporary, None),
         // The nodes have to see that place in any case.
-        None if let Some(output) = output => (temporary, Some(output.existing_ancestor()?)),
+        None if let Some(output) = output => {
+            (temporary, Some(output.existing_ancestor().map_err(PathRefusal::from)?))
+        }
         None => (
             temporary,
             paths::has_default_store(config)
@@ -61,7 +63,7 @@ pub fn setup(
 fn card(config: &Configuration) -> Result<JobCard> {
     Ok(JobCard {
         directory: list_directory()?,
-        name: config.get_or("mapreduce.job.name", "")?,
+        name: secrets::hide(config.get_or("mapreduce.job.name", "")?),
         user: user_name(),
         queue: config.get_or("mapreduce.job.queuename", "default")?,
     })
@@ -83,8 +85,12 @@ pub fn reducers(config: &Configuration) -> Result<u32> {
     Ok(config.number(REDUCERS, 0..=MAX_REDUCERS)?.unwrap_or(1) as u32)
 }
 
-/// A warning for each property named `howdah.*` that nothing reads.
+/// A warning for each property named `howdah.*` that nothing reads, and for idle ones of Spark's.
 pub fn unknown_own(config: &Configuration) -> impl Iterator<Item = String> {
     let is_unknown = |name: &&str| name.starts_with("howdah.") && !OWN.contains(name);
-    config.names().filter(is_unknown).map(|name| format!("Howdah has no property {name}"))
+    let has_engine = [engine::ENGINE, engine::MASTER].iter().any(|name| config.raw(name).is_some());
+    let idle = config.names().find(|name| name.starts_with(engine::OF_SPARK) && !has_engine);
+    let unknown =
+        config.names().filter(is_unknown).map(|name| format!("Howdah has no property {name}"));
+    unknown.chain(idle.map(|name| format!("{name} has no effect without --engine spark")))
 }

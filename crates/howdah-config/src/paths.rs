@@ -27,6 +27,8 @@ pub const DEFAULT_STORE: &str = "fs.defaultFS";
 pub const LOCAL_HOSTS: &str = "howdah.hdfs.local-hosts";
 /// The variable that says the same, if that property is not set.
 pub const LOCAL_HOSTS_VARIABLE: &str = "HOWDAH_LOCAL_HOSTS";
+/// The variable in which a script learns its job's HDFS, since its node may have no site files.
+pub const HDFS_VARIABLE: &str = "HOWDAH_JOB_HDFS";
 /// The variable that names the directory in which Howdah keeps what outlasts a job.
 pub const HOME_VARIABLE: &str = "HOWDAH_HOME";
 
@@ -41,6 +43,7 @@ pub fn home() -> Result<PathBuf> {
 pub fn resolve(config: &Configuration, name: &str) -> Result<Place> {
     match default_store(config)? {
         Some((scheme, host)) if Uri::parse(name).is_none() && !name.is_empty() => {
+            let host = if scheme == "hdfs" && host.is_empty() { hdfs_of_job() } else { host };
             on_store(config, Uri { scheme: &scheme, host: &host, path: name }, "").with_context(|| {
                 format!("{name} is on the default file system, {scheme}://{host} (-fs file:/// makes it a local path)")
             })
@@ -114,15 +117,22 @@ fn default_store(config: &Configuration) -> Result<Option<(String, String)>> {
     })
 }
 
-/// The host that `hdfs:///` stands for. If `config` names none, the user's site files may.
-fn configured_hdfs(config: &Configuration) -> Result<String> {
+/// The host that `hdfs:///` stands for, or nothing for the stand-in.
+///
+/// If `config` names none, the user's site files may.
+pub fn configured_hdfs(config: &Configuration) -> Result<String> {
     let host = |config| {
         Ok::<_, Error>(default_store(config)?.filter(|own| own.0 == "hdfs").map(|own| own.1))
     };
-    match host(config)? {
-        Some(host) => Ok(host),
-        None => Ok(host(site_configuration()?)?.unwrap_or_default()),
-    }
+    let host = match host(config)? {
+        Some(host) => Some(host),
+        None => host(site_configuration()?)?,
+    };
+    Ok(host.filter(|host| !host.is_empty()).unwrap_or_else(hdfs_of_job))
+}
+
+fn hdfs_of_job() -> String {
+    env::var(HDFS_VARIABLE).unwrap_or_default()
 }
 
 fn site_configuration() -> Result<&'static Configuration> {

@@ -119,6 +119,18 @@ impl Location {
         uri
     }
 
+    /// A path that is the same for all names of this file, as far as can be told.
+    ///
+    /// Two NameNodes may be one, so they are taken for that.
+    pub fn identity(&self) -> PathBuf {
+        let store = match self.store_uri().split_once("://") {
+            None => return self.canonicalize().unwrap_or_else(|_| self.to_path_buf()),
+            Some((scheme, bucket)) if scheme.starts_with("s3") => Path::new("s3").join(bucket),
+            Some((scheme, _)) => scheme.into(),
+        };
+        store.join(self.in_store().strip_prefix("/").unwrap_or(self.in_store()))
+    }
+
     /// The URI of its store if that is remote, and else nothing.
     pub fn store_uri(&self) -> &str {
         let Root::Remote(length) = self.root else { return "" };

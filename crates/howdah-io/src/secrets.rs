@@ -13,11 +13,20 @@ const LEAST_HIDDEN_BYTES: usize = 6;
 ///
 /// The keys of Hadoop's records are not.
 pub fn is_secret(name: &str) -> bool {
+    const OF_RECORDS: [&str; 7] = [
+        "key.field",
+        "key.class",
+        "key.comparator",
+        "key.value",
+        "keycomparator",
+        "keypartitioner",
+        "ignorekey",
+    ];
     let name = name.to_ascii_lowercase();
-    let is_about_records =
-        ["mapred", "stream.", "stream_", "num.key."].iter().any(|prefix| name.starts_with(prefix));
     ["secret", "token", "password", "credential"].iter().any(|word| name.contains(word))
-        || name.contains("key") && !is_about_records
+        || name.contains("key") && !OF_RECORDS.iter().any(|words| name.contains(words))
+        // Such as `mapreduce.map.env`, which holds variables of any name.
+        || name.ends_with(".env")
 }
 
 /// Has [`hide`] hide `value` for the rest of the process.

@@ -89,7 +89,7 @@ impl Drop for PrivateDir {
 /// What cannot be removed changes no result, so there is no error.
 pub(crate) fn discard(directory: &Location) {
     let _ = directory.act("remove", |store, path| {
-        let _ = store.uploads().map(|uploads| uploads.abort_all(path));
+        let _ = store.uploads().map(|uploads| uploads.abort_all(path, &|_| false));
         store
             .remove(path, true)
             .or_else(|_| unlock(directory).and_then(|()| store.remove(path, true)))

@@ -188,3 +188,38 @@ fn on_hdfs_the_shell_prints_what_hadoops_does() {
     let kept = site.output("fs -rm -r $R/d 2>&1 | sed 's/.*to trash at: //'");
     assert_eq!(site.output(&format!("fs -cat {}/a", kept.trim())), "hi\nhi\n");
 }
+
+#[test]
+fn on_s3_a_job_harms_no_other() {
+    let site = Site::on_s3();
+    site.sandbox.write("in/a", "a\n");
+    site.sandbox.write("in/b", "");
+    // Its first part is uploaded, and its second waits for the word.
+    site.sandbox.write("m.sh", "echo $1; [ $mapreduce_task_partition = 0 ] && exit; touch $HERE/$1; until [ -e $HERE/$1-ends ]; do sleep 0.02; done");
+    let script = r#"export HERE=$PWD
+        begin() { streaming -input in -output $R/$2 -mapper "m.sh $1" -reducer NONE --jobs 1 & eval $1=$!; until [ -e $1 ]; do sleep 0.02; done; }
+        end() { touch $1-ends; wait ${!1} && echo $1 succeeds || echo $1 fails; }
+        begin old out; fs -rm -r $R/out > /dev/null; begin new out; begin inner out/inner
+        end old; end new; end inner; fs -cat $R/out/{,inner/}part*"#;
+    assert_eq!(
+        site.output(script),
+        "old fails\nnew succeeds\ninner succeeds\nnew\t\nnew\t\ninner\t\ninner\t\n"
+    );
+    assert_eq!(site.remains().len(), 6);
+}
+
+#[test]
+fn nothing_is_written_below_a_file_or_inside_itself() {
+    for site in Site::on_both() {
+        site.output("echo a > in; fs -put in $R; fs -mkdir $R/d");
+        for command in [
+            "streaming -input in -output $R/in/out",
+            "fs -put in $R/in/x",
+            "fs -mkdir -p $R/in/x",
+            "fs -cp $R/d ${R/s3a/s3}/d/sub",
+        ] {
+            assert_ne!(site.run(command).code, 0, "{command}");
+        }
+        assert_eq!(site.output("fs -cat $R/in; fs -ls $R/d"), "a\n");
+    }
+}

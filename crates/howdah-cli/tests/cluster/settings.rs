@@ -106,3 +106,11 @@ fn a_namenode_that_lags_behind_the_blocks_is_waited_for() {
     // Blocks this small are written faster than the DataNode reports them.
     site.output("fs -D dfs.blocksize=4096 -put in $R; hadoop_fs -cat $R/in | cmp - in");
 }
+
+#[test]
+fn a_script_without_site_files_still_finds_its_jobs_hdfs() {
+    let site = Site::on_hdfs();
+    let script = "echo a > in; d=/${R##*/}; $HOWDAH shim install home > /dev/null; home/bin/hadoop streaming -fs $CLUSTER_HDFS \\
+        -input file://$PWD/in -output $d/out -reducer NONE -mapper \"hadoop fs -touchz $d/x hdfs://$d/y\" -cmdenv HADOOP_CONF_DIR=/none; fs -ls -C $R | wc -l";
+    assert_eq!(site.output(script), "3\n");
+}

@@ -117,10 +117,13 @@ fn files_appear_whole_and_read_back_in_any_range(directory: &Place) {
 
 fn what_exists_is_kept_or_replaced(directory: &Place) {
     let file = directory.child("a");
-    let mut late = directory.store().create(&file.path(), Existing::Refuse).unwrap();
-    write(&file, Existing::Refuse, b"first").unwrap();
-    late.write_all(b"late").unwrap();
-    assert_eq!(late.close(false).unwrap_err().kind(), ErrorKind::AlreadyExists);
+    for length in [1, 9 << 20] {
+        let _ = directory.store().remove(&file.path(), false);
+        let mut late = directory.store().create(&file.path(), Existing::Refuse).unwrap();
+        write(&file, Existing::Refuse, b"first").unwrap();
+        late.write_all(&vec![0; length]).unwrap();
+        assert_eq!(late.close(false).unwrap_err().kind(), ErrorKind::AlreadyExists);
+    }
     assert_eq!(
         write(&file, Existing::Refuse, b"second").unwrap_err().kind(),
         ErrorKind::AlreadyExists

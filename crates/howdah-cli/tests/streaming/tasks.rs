@@ -109,3 +109,13 @@ fn an_empty_combiner_or_reducer_is_none() {
     let sandbox = Sandbox::with(&[("in", "b\t1\na\t2\n")]);
     assert_eq!(sandbox.result_of("-input in -mapper cat -combiner '' -reducer ''"), "a\t2\nb\t1\n");
 }
+
+#[test]
+fn secrets_reach_a_script_but_no_file() {
+    let script =
+        "echo $STREAM_API_KEY $mapreduce_job_api_key $url; grep -rl -- '-4[2]' $SCRATCH; true";
+    let sandbox = Sandbox::with(&[("in", ""), ("m.sh", script)]);
+    let job = "-input in -mapper m.sh -cmdenv SCRATCH=$TMPDIR -cmdenv STREAM_API_KEY=one-42 -D mapreduce.job.api.key=two-42 \
+        -D 'url=//${mapreduce.job.api.key}' -D mapreduce.map.env=PASS=three-42";
+    assert_eq!(sandbox.result_of(job), "one-42 two-42 //two-42\t\n");
+}

@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
+use howdah_io::Location;
 use howdah_io::store::{Attribute, EntryKind, Existing, NewFile, Place, Status};
 
 use super::names::ensure_parent;
@@ -164,7 +165,14 @@ fn transfer(
         let real_source = real_path(&source)?;
         let name = source.name().or(real_source.file_name()).unwrap_or_default();
         let target = if is_into { directory.child(name) } else { directory.clone() };
+        // Two clusters may well have one path.
+        let is_apart =
+            [&source, &target].iter().all(|place| place.store().uri().starts_with("hdfs:"))
+                && source.store().uri() != target.store().uri()
+                && real_path(&target)? == real_source
+                && !shell.has("-f");
         match real_path(&target)?.strip_prefix(&real_source) {
+            _ if is_apart => send(shell, &(source, status), &target),
             Ok(below) if !below.as_os_str().is_empty() => {
                 bail!("`{source}' to `{target}': is a subdirectory of itself")
             }
@@ -176,14 +184,15 @@ fn transfer(
     })
 }
 
-/// Where `place` is on the disk, whichever store and links lead there.
+/// Where `place` is, whichever names and links lead there.
 fn real_path(place: &Place) -> Result<PathBuf> {
-    let parent = place.parent().locate().map_err(|error| fault(place, error))?;
-    let path = match place.name() {
-        Some(name) => parent.canonicalize().unwrap_or_else(|_| parent.to_path_buf()).join(name),
-        None => place.locate().map_err(|error| fault(place, error))?.to_path_buf(),
-    };
-    Ok(path.canonicalize().unwrap_or(path))
+    let locate = |own: &Place| own.locate().map_err(|error| fault(place, error));
+    Ok(match (place.name(), locate(&place.parent())?) {
+        (Some(name), parent) if !parent.is_remote() => {
+            Location::new(parent.identity().join(name))?.identity()
+        }
+        _ => locate(place)?.identity(),
+    })
 }
 
 fn copy_and_remove(shell: &mut Shell<'_>, source: &(Place, Status), target: &Place) -> Result<()> {

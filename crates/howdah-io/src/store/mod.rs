@@ -148,8 +148,9 @@ pub trait Uploads: Sync {
     /// Makes a file visible, in the place of any other.
     fn complete(&self, path: &Path, ticket: &Ticket) -> io::Result<()>;
 
-    /// Abandons all that were begun inside `directory` and are not complete, whoever began them.
-    fn abort_all(&self, directory: &Path) -> io::Result<()>;
+    /// Abandons all that were begun inside `directory` and are not complete, whoever began them,
+    /// but for the paths that are spared.
+    fn abort_all(&self, directory: &Path, is_spared: &dyn Fn(&Path) -> bool) -> io::Result<()>;
 }
 
 /// One of those files.

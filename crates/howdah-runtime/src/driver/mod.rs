@@ -59,7 +59,12 @@ impl Setup {
         commit::ensure_free(destination, inputs).map_err(PathRefusal::from)?;
         let output = &destination.directory;
         ensure!(
-            !self.shared.iter().chain([&self.scratch]).any(|work| work.starts_with(output)),
+            !self
+                .shared
+                .iter()
+                .chain([&self.scratch])
+                .any(|work| work.starts_with(output)
+                    || work.identity().starts_with(output.identity())),
             "the work directory cannot be inside the output {output}; choose another with --work-dir"
         );
         Ok(())
@@ -85,8 +90,11 @@ impl Workplace {
             directory.inspect(|own| watch.remove_on_signal(&own.0)).context(ADVICE)
         };
         let local = create(&setup.scratch, "howdah-")?;
-        let shared =
-            setup.shared.as_ref().map(|parent| create(parent, DRAFT_PREFIX)).transpose()?;
+        let shared = setup.shared.as_ref().map(|parent| {
+            create(parent, DRAFT_PREFIX)
+                .with_context(|| format!("{parent} is to hold the shuffle, and perhaps the output"))
+        });
+        let shared = shared.transpose().map_err(PathRefusal::from)?;
         let depot =
             setup.engine.has_nodes().then(|| shared.as_ref().unwrap_or(&local).0.child("parcels"));
         depot.iter().try_for_each(Location::create_directories)?;

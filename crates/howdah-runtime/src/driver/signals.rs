@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use howdah_io::Location;
@@ -14,11 +15,14 @@ use signal_hook::iterator::Signals;
 
 use crate::work_dir;
 
+/// A second signal sooner than this is an echo of the first.
+const LEAST_INSISTENCE: Duration = Duration::from_secs(2);
+
 static STATE: Mutex<State> = Mutex::new(State { caught: None, drivers: BTreeMap::new() });
 
 struct State {
     /// Once there is one, no job starts or commits any more.
-    caught: Option<i32>,
+    caught: Option<(i32, Instant)>,
     drivers: BTreeMap<usize, Watched>,
 }
 
@@ -61,7 +65,10 @@ pub fn catch_signals() -> Result<()> {
 
 fn handle(signal: i32) {
     let mut state = state();
-    state.caught = Some(signal);
+    // To clean up on a store that has gone takes minutes, and the user may not care to wait.
+    if state.caught.get_or_insert((signal, Instant::now())).1.elapsed() > LEAST_INSISTENCE {
+        Interrupted(signal).die();
+    }
     if !state.drivers.values().any(|driver| driver.is_busy) {
         state.drivers.values().flat_map(|driver| &driver.scratch).for_each(work_dir::discard);
         Interrupted(signal).die();
@@ -95,7 +102,7 @@ impl Watch {
 impl Busy {
     /// Fails if a signal has come.
     pub(super) fn check(&self) -> Result<()> {
-        state().caught.map_or(Ok(()), |signal| Err(Interrupted(signal).into()))
+        state().caught.map_or(Ok(()), |(signal, _)| Err(Interrupted(signal).into()))
     }
 }
 

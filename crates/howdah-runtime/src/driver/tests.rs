@@ -64,6 +64,7 @@ fn ten_terabytes_on_a_hundred_nodes_get_a_merge_pass() {
     let settings = SparkSettings {
         master: None,
         properties: Vec::new(),
+        secret_properties: Vec::new(),
         memory: 1 << 30,
         memory_with_scripts: 2 << 30,
         threads: 1,

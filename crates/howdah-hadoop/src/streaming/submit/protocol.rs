@@ -1,7 +1,7 @@
 //! Reads the properties that govern the pipes of a command.
 
 use anyhow::Result;
-use howdah_config::Configuration;
+use howdah_config::{Configuration, paths};
 use howdah_io::text::PairSplitter;
 
 use super::formats::InputClass;
@@ -52,10 +52,13 @@ pub(super) fn script_settings(
     line: &CommandLine,
     config: &Configuration,
 ) -> Result<ScriptSettings> {
+    let hdfs = paths::configured_hdfs(config).ok().filter(|host| !host.is_empty());
+    let mut variables = Vec::from_iter(hdfs.map(|host| (paths::HDFS_VARIABLE.to_owned(), host)));
+    variables.extend(command_line::parse_variables(line.all(Opt::CmdEnv))?);
     Ok(ScriptSettings {
         environment: Environment {
             properties: config.clone(),
-            variables: command_line::parse_variables(line.all(Opt::CmdEnv))?,
+            variables,
             truncate_at: config.count("stream.jobconf.truncate.limit")?,
         },
         reporter_prefix: config.get_or("stream.stderr.reporter.prefix", "reporter:")?,

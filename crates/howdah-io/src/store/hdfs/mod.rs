@@ -165,7 +165,11 @@ impl Store for Hdfs {
     fn trash(&self, path: &Path) -> io::Result<Option<PathBuf>> {
         match wait(self.client.trash(&absolute(path)?)) {
             Err(HdfsError::TrashNotEnabled) => Ok(None),
-            result => Ok(result.map_err(to_io)?.map(PathBuf::from)),
+            Err(error) => Err(io::Error::other(format!(
+                "cannot move it to the trash, which -skipTrash leaves out: {}",
+                to_io(error)
+            ))),
+            Ok(kept) => Ok(kept.map(PathBuf::from)),
         }
     }
 

@@ -13,7 +13,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt, future, stream};
 use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::path::Path as Key;
@@ -91,17 +91,35 @@ impl S3 {
     }
 
     async fn look_up(&self, key: &Key) -> io::Result<Status> {
-        match self.head(key).await {
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            object => return object.map(|object| self.describe(Some(&object))),
+        let object = match self.head(key).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            object => Some(object?),
+        };
+        // Some tools mark a directory with an empty file of its name.
+        if object.as_ref().is_some_and(|object| object.size > 0) {
+            return Ok(self.describe(object.as_ref()));
         }
         let options = PaginatedListOptions { max_keys: Some(1), ..Default::default() };
-        let first = self.client.list_paginated(Some(&prefix(key)), options).await;
-        let is_there = !first.map_err(to_io)?.result.objects.is_empty() || key.is_root();
-        if is_there || self.raw.has_marker(key).await? {
-            Ok(self.describe(None))
+        match (self.client.list_paginated(Some(&prefix(key)), options).await.map_err(to_io), object)
+        {
+            (Ok(first), _) if !first.result.objects.is_empty() || key.is_root() => {
+                Ok(self.describe(None))
+            }
+            (_, Some(object)) => Ok(self.describe(Some(&object))),
+            (Err(error), _) => Err(error),
+            _ if self.raw.has_marker(key).await? => Ok(self.describe(None)),
+            _ => Err(Errno::NOENT.into()),
+        }
+    }
+
+    /// S3 would let a file be a directory too, and then no listing could show both.
+    fn ensure_no_file_above(&self, key: &Key) -> io::Result<()> {
+        let above: Vec<_> = std::iter::successors(key.parent(), Key::parent).collect();
+        let found = wait(future::join_all(above.iter().map(|key| self.head(key))));
+        if found.iter().flatten().any(|object| object.size > 0) {
+            Err(Errno::NOTDIR.into())
         } else {
-            Err(Errno::NOENT.into())
+            Ok(())
         }
     }
 
@@ -147,14 +165,18 @@ impl Store for S3 {
     fn list(&self, path: &Path) -> io::Result<Vec<(OsString, Status)>> {
         let directory = key(path)?;
         let found = wait(self.client.list_with_delimiter(Some(&directory))).map_err(to_io)?;
-        let directories = found.common_prefixes.iter().map(|key| (key, self.describe(None)));
-        let files =
-            found.objects.iter().map(|object| (&object.location, self.describe(Some(object))));
-        let entries: BTreeMap<OsString, Status> = directories
-            .chain(files)
-            .filter(|(key, _)| **key != directory)
-            .map(|(key, status)| (key.filename().unwrap_or_default().into(), status))
-            .collect();
+        let name = |key: &Key| OsString::from(key.filename().unwrap_or_default());
+        let mut entries: BTreeMap<_, _> =
+            found.common_prefixes.iter().map(|key| (name(key), self.describe(None))).collect();
+        for object in found.objects.iter().filter(|object| object.location != directory) {
+            let kept = entries.entry(name(&object.location)).or_insert(self.describe(Some(object)));
+            if kept.is_directory() && object.size > 0 {
+                return Err(io::Error::other(format!(
+                    "{} is both a file and a directory; rename one",
+                    object.location
+                )));
+            }
+        }
         if entries.is_empty() && !self.status(path)?.is_directory() {
             return Err(Errno::NOTDIR.into());
         }
@@ -190,7 +212,12 @@ impl Store for S3 {
                 Err(io::Error::new(ErrorKind::Unsupported, "S3 cannot append to a file"))
             }
             Existing::Refuse if self.status(path).is_ok() => Err(Errno::EXIST.into()),
-            _ => Ok(Box::new(upload::Writer::new(self.client.clone(), key(path)?, existing))),
+            _ => {
+                if existing != Existing::Impossible {
+                    self.ensure_no_file_above(&key(path)?)?;
+                }
+                Ok(Box::new(upload::Writer::new(self.client.clone(), key(path)?, existing)))
+            }
         }
     }
 
@@ -199,6 +226,7 @@ impl Store for S3 {
             Ok(status) if status.is_directory() => Ok(()),
             Ok(_) => Err(Errno::EXIST.into()),
             Err(error) if error.kind() == ErrorKind::NotFound => {
+                self.ensure_no_file_above(&key(path)?)?;
                 wait(self.raw.put_marker(&key(path)?))
             }
             Err(error) => Err(error),
@@ -219,6 +247,7 @@ impl Store for S3 {
             false => wait(self.client.delete(&key)).map_err(to_io),
             true if key.is_root() => Err(io::Error::other("the root cannot be removed")),
             true if !recursive && !self.list(path)?.is_empty() => Err(Errno::NOTEMPTY.into()),
+            true if !recursive => wait(self.raw.remove_marker(&key)),
             true => wait(self.remove_below(&key)),
         }
     }

@@ -8,7 +8,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use object_store::aws::AmazonS3;
 use object_store::multipart::{MultipartStore, PartId};
 use object_store::path::Path as Key;
-use object_store::{ObjectStore, PutMode};
+use object_store::{ObjectStore, ObjectStoreExt, PutMode};
 use tokio::task::JoinHandle;
 
 use super::{REQUESTS_AT_ONCE, S3, key, to_io};
@@ -30,8 +30,10 @@ impl Uploads for S3 {
         Writer::new(self.client.clone(), key(path)?, Existing::Replace).complete(ticket)
     }
 
-    fn abort_all(&self, directory: &Path) -> io::Result<()> {
-        let uploads = stream::iter(wait(self.raw.open_uploads(&key(directory)?))?).map(Ok);
+    fn abort_all(&self, directory: &Path, is_spared: &dyn Fn(&Path) -> bool) -> io::Result<()> {
+        let mut uploads = wait(self.raw.open_uploads(&key(directory)?))?;
+        uploads.retain(|(key, _)| !is_spared(&Path::new("/").join(key.as_ref())));
+        let uploads = stream::iter(uploads).map(Ok);
         wait(uploads.try_for_each_concurrent(REQUESTS_AT_ONCE, |(key, id)| async move {
             match self.client.abort_multipart(&key, &id).await {
                 // Its own writer may have come first.
@@ -134,6 +136,10 @@ impl NewFile for Writer {
     fn close(mut self: Box<Self>, _: bool) -> io::Result<()> {
         if self.sent.id.is_some() {
             self.send(0)?;
+            // The client can make only a single put conditional.
+            if self.existing == Existing::Refuse && wait(self.client.head(&self.key)).is_ok() {
+                return Err(rustix::io::Errno::EXIST.into());
+            }
         }
         let ticket = self.sent.clone();
         self.complete(&ticket)

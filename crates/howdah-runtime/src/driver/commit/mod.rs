@@ -3,7 +3,7 @@
 mod renamed;
 mod uploaded;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 use howdah_io::store::{EntryKind, Status};
@@ -65,10 +65,10 @@ pub(super) fn ensure_free<'a>(
     }
     ensure!(destination.overwrite, already_exists(output));
     old_results(destination, status)?;
-    let real_output = real_path(output)?;
+    let real_output = output.identity();
     for input in inputs {
         ensure!(
-            !real_path(input)?.starts_with(&real_output),
+            !input.identity().starts_with(&real_output),
             "will not overwrite {output}: this job reads {input}; choose another output"
         );
     }
@@ -79,16 +79,6 @@ fn already_exists(output: &Location) -> anyhow::Error {
     anyhow!(
         "output directory {output} already exists; remove it, choose another, or add --overwrite"
     )
-}
-
-/// The same for all names of one file. Those of two NameNodes may be, for all that we can tell.
-fn real_path(file: &Location) -> Result<PathBuf> {
-    let store = match file.store_uri().split_once("://") {
-        None => return Ok(fs_err::canonicalize(&**file)?),
-        Some((scheme, bucket)) if scheme.starts_with("s3") => Path::new("s3").join(bucket),
-        Some((scheme, _)) => scheme.into(),
-    };
-    Ok(store.join(file.in_store().strip_prefix("/")?))
 }
 
 /// The files of an output that has this `status`. It fails unless a job has written them all.

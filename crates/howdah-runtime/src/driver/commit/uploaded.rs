@@ -6,6 +6,7 @@
 //! 4. However the job ends, it aborts all other uploads, and gives up its claim.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use howdah_io::Location;
@@ -35,6 +36,8 @@ pub(super) fn ensure_unclaimed(output: &Location) -> Result<()> {
 
 pub(super) struct Uploaded<'a> {
     destination: &'a Destination,
+    /// What its claim holds. Somebody may remove that, and another job make its own.
+    token: String,
     /// Each file of the output, and the hash of its bytes.
     files: HashMap<Location, (u128, Ticket)>,
 }
@@ -49,10 +52,40 @@ impl<'a> Uploaded<'a> {
         {
             return ensure_unclaimed(output).and(Err(error));
         }
-        let own = Self { destination, files: HashMap::new() };
+        let own = Self { destination, token, files: HashMap::new() };
         // Another job may have come and gone since the driver looked.
         ensure!(destination.overwrite || output.entries()?.len() == 1, already_exists(output));
         Ok(own)
+    }
+
+    /// Whether the claim is its own, if there is one.
+    fn owns_claim(&self) -> Result<Option<bool>> {
+        let claim = claim_of(&self.destination.directory);
+        claim.status()?.map(|_| Ok(claim.read()? == self.token.as_bytes())).transpose()
+    }
+
+    fn release(&self) -> Result<()> {
+        let (output, owns_claim) = (&self.destination.directory, self.owns_claim()?);
+        if owns_claim == Some(false) {
+            return Ok(());
+        }
+        // Another job's output or work directory may lie inside.
+        let is_anothers = |path: &Path| {
+            let inside = path.strip_prefix(output.in_store()).unwrap_or(path);
+            let mut directories =
+                inside.ancestors().skip(1).filter(|name| !name.as_os_str().is_empty());
+            inside.to_string_lossy().contains(DRAFT_PREFIX)
+                || directories.any(|name| ensure_unclaimed(&output.child(name)).is_err())
+        };
+        let aborted = output.act("abort the open uploads in", |store, path| {
+            store.uploads().map_or(Ok(()), |uploads| uploads.abort_all(path, &is_anothers))
+        });
+        owns_claim.iter().try_for_each(|_| claim_of(output).remove())?;
+        if !self.destination.overwrite {
+            // Some servers keep a directory that has become empty.
+            let _ = output.act("remove", |store, path| store.remove(path, false));
+        }
+        aborted
     }
 }
 
@@ -79,9 +112,10 @@ impl Staging for Uploaded<'_> {
         let output = &self.destination.directory;
         let (marker, store) = (output.child(SUCCESS_MARKER), output.store()?);
         let uploads = store.uploads().context("this store takes no uploads")?;
-        claim_of(output).status()?.with_context(|| {
-            format!("output directory {output} has been removed while the job ran")
-        })?;
+        ensure!(
+            self.owns_claim()? == Some(true),
+            "output directory {output} has been removed while the job ran"
+        );
         if let Some(status) = output.status()?.filter(|_| self.destination.overwrite) {
             let mut old = old_results(self.destination, status)?;
             // From here until the end, no reader may take the directory for a result.
@@ -102,14 +136,6 @@ impl Staging for Uploaded<'_> {
 
 impl Drop for Uploaded<'_> {
     fn drop(&mut self) {
-        let output = &self.destination.directory;
-        let aborted = output.act("abort the open uploads in", |store, path| {
-            store.uploads().map_or(Ok(()), |uploads| uploads.abort_all(path))
-        });
-        for error in [aborted, claim_of(output).remove()].into_iter().filter_map(Result::err) {
-            terminal::warn(format_args!("{error:#}"));
-        }
-        // Some servers keep a directory that has become empty.
-        let _ = output.act("remove", |store, path| store.remove(path, false));
+        self.release().unwrap_or_else(|error| terminal::warn(format_args!("{error:#}")));
     }
 }

@@ -36,6 +36,8 @@ const DEFAULTS: [(&str, &str); 5] = [
 /// How long the application gets to end by itself.
 const LAST_WORDS: Duration = Duration::from_secs(20);
 const LOG_LINES: usize = 15;
+const ROUTINE: [&str; 5] =
+    [" INFO ", "incubator modules", "log4j profile", "NativeCodeLoader", "Traceback"];
 
 /// What the launcher says.
 #[derive(Deserialize)]
@@ -76,13 +78,14 @@ impl Application {
             File::options().read(true).write(true).open(directory.join(name))
         });
 
-        let (hidden, shown): (Vec<_>, Vec<_>) =
-            settings.properties.iter().partition(|(name, _)| is_hidden(name));
         let mut command = Command::new(spark_submit());
         command.args(["--deploy-mode", "client"]);
         command.args(settings.master.iter().flat_map(|master| ["--master", master]));
         command.args(
-            shown.iter().flat_map(|(name, value)| ["--conf".to_owned(), format!("{name}={value}")]),
+            settings
+                .properties
+                .iter()
+                .flat_map(|(name, value)| ["--conf".to_owned(), format!("{name}={value}")]),
         );
         for name in ["SPARK_SUBMIT_OPTS", "SPARK_LAUNCHER_OPTS"] {
             // Only the compiler's option is safe beside whatever collector the user has chosen.
@@ -108,7 +111,7 @@ impl Application {
         let arguments =
             task::arguments(kind, "/".as_ref(), task::NODE).map(|word| word.display().to_string());
         application.send(json!({
-            "settings": hidden,
+            "settings": settings.secret_properties,
             "defaults": DEFAULTS,
             "task_mib": settings.memory_with_scripts >> 20,
             "binary": binary,
@@ -142,7 +145,9 @@ impl Application {
         let log = self.log.read().unwrap_or_default();
         let log = secrets::hide(String::from_utf8_lossy(&log));
         let is_telling = |line: &&str| {
-            !line.starts_with(char::is_whitespace) && !line.is_empty() && !line.contains(" INFO ")
+            !line.starts_with(char::is_whitespace)
+                && !line.is_empty()
+                && !ROUTINE.iter().any(|words| line.contains(words))
         };
         let lines: Vec<_> = log.lines().filter(is_telling).collect();
         lines[lines.len().saturating_sub(LOG_LINES)..]
@@ -178,12 +183,6 @@ impl Drop for Application {
         // An empty line ends the thread that reads the replies.
         let _ = fs_err::write(self.log.with_file_name("replies"), "\n");
     }
-}
-
-/// Whether a setting must stay off the command line. That of a keytab is only a path, and
-/// `spark-submit` itself needs it.
-fn is_hidden(name: &str) -> bool {
-    secrets::is_secret(name) && !name.ends_with(".keytab")
 }
 
 fn spark_submit() -> PathBuf {

@@ -24,7 +24,7 @@ use node::{ACCEPTED, Errand, REFUSED};
 
 use super::{Engine, Observer, Sight, Work};
 use crate::attempt::{Briefing, Ending, Failure, Pass};
-use crate::{PathRefusal, at_once, terminal, work_dir};
+use crate::{PathRefusal, Secrets, at_once, terminal, work_dir};
 
 /// Executors may yet come, and a lost task is done again, so none is large. But a stage of many
 /// terabytes has larger ones rather than more than this many.
@@ -41,6 +41,8 @@ pub struct SparkSettings {
     pub master: Option<String>,
     /// Spark's properties.
     pub properties: Vec<(String, String)>,
+    /// Those that must stay off the command line.
+    pub secret_properties: Secrets,
     /// The bytes for each task's sort and merge.
     pub memory: usize,
     /// Those that Spark sets aside for each task.
@@ -96,7 +98,7 @@ impl Spark {
                     return Ok(application);
                 }
                 Some(Reply::Failed(reason)) => {
-                    bail!("Spark did not start: {}{}", gist(&reason), application.complaints())
+                    bail!("Spark did not start: {}", gist(&reason))
                 }
                 _ => silence.go_on(&application),
             }
@@ -122,7 +124,9 @@ impl Spark {
         // Leaving early drops it, which ends it.
         let mut application = self.application.take().context("Spark has been stopped")?;
         application.send(json!({ "name": name, "line": hex::encode(postcard::to_stdvec(&errand)?), "tasks": tasks }))?;
-        let mut silence = Silence::new("the cluster to grant executors");
+        let mut silence = Silence::new(
+            "executors; the cluster is busy, or no node has the memory and cores that one needs",
+        );
         let printed = loop {
             match application.receive()? {
                 Some(Reply::Printed(printed, cores)) => {

@@ -38,7 +38,7 @@ pub(super) const BOOTSTRAP: &str = concat!(
 );
 
 /// Variables that describe a machine or an executor. A node keeps its own.
-const OF_THE_MACHINE: [&str; 20] = [
+const OF_THE_MACHINE: [&str; 18] = [
     "HOME",
     "HOSTNAME",
     "USER",
@@ -54,12 +54,13 @@ const OF_THE_MACHINE: [&str; 20] = [
     "YARN_",
     "KUBERNETES_",
     "KRB5",
-    "HADOOP_HOME",
-    "HADOOP_CONF_DIR",
     "HADOOP_TOKEN_",
     "AWS_CONTAINER_",
     "AWS_WEB_IDENTITY_",
 ];
+
+/// Variables in which the driver's value counts only on a node that has none.
+const OF_HADOOP: [&str; 2] = ["HADOOP_HOME", "HADOOP_CONF_DIR"];
 
 /// It holds secrets, so it is never stored.
 #[derive(Serialize, Deserialize)]
@@ -116,6 +117,9 @@ pub(crate) fn serve_node(kind: &'static str) -> Result<()> {
 
     let cache = node_directory()?;
     (briefing.task, briefing.node_cache) = (task.parse()?, Some(cache.clone()));
+    variables.retain(|(name, _)| {
+        !OF_HADOOP.iter().any(|own| name == own) || env::var_os(name).is_none()
+    });
     for (_, path) in variables.iter_mut().filter(|(name, _)| name == "PATH") {
         path.extend([":".into(), env::var_os("PATH").unwrap_or_default()]);
     }
