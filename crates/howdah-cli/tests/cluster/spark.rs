@@ -195,3 +195,16 @@ fn what_the_nodes_cannot_see_or_run_is_refused_before_any_task() {
             && site.sandbox.list("work").is_empty()
     );
 }
+
+#[test]
+fn a_shared_disk_serves_too_and_many_small_reads_are_merged_first() {
+    let site = Site::on_hdfs();
+    site.write_words("in", 3 << 20);
+    let job = "streaming -input in -mapper cat -numReduceTasks 120 -D fs.local.block.size=26000 -partitioner TotalOrderPartitioner";
+    let here = site.run(&format!("{job} -output here")).succeeded();
+    let there = site
+        .run(&format!("{job} -output there --engine spark --jobs 20 && diff -r here there"))
+        .succeeded();
+    assert_eq!(there.records(), here.records());
+    assert_eq!(there.framework("Spilled Records"), 2 * here.framework("Spilled Records"));
+}

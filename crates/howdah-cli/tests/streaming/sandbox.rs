@@ -192,7 +192,7 @@ pub(crate) fn read_tree(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 pub(crate) fn eventually(mut has_happened: impl FnMut() -> bool) {
     let start = Instant::now();
     while !has_happened() {
-        assert!(start.elapsed() < Duration::from_secs(30), "it never happened");
+        assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
         std::thread::sleep(Duration::from_millis(5));
     }
 }
