@@ -13,8 +13,13 @@ const DISTINCT_URLS: f64 = 20e6;
 pub(crate) enum Input {
     /// 1 GB of 100-byte lines with random 10-byte keys.
     RandomKeys,
-    /// 2 GB of the same.
+    /// 2 GB and 10 GB of the same.
     MoreRandomKeys,
+    MostRandomKeys,
+    /// 100 million lines with one key.
+    OneKey,
+    /// 100 million lines of one word each, all different.
+    DistinctWords,
     /// 1 GB of `URL<TAB>count`. The URLs share long prefixes, and some repeat.
     Urls,
     /// 400 MB of the same.
@@ -31,6 +36,8 @@ pub(crate) enum Input {
     RouterLog,
     /// 2,000 files of 10 kB, with lines like those of `RandomKeys`.
     SmallFiles,
+    /// 100,000 of 1 kB.
+    MostFiles,
     TwoLines,
 }
 
@@ -45,6 +52,15 @@ pub(crate) fn generate(input: Input, seed: u64, scale: f64, directory: &Path) ->
     match input {
         Input::RandomKeys => write(&unfinished, 1e9 * scale, || keyed_line(random))?,
         Input::MoreRandomKeys => write(&unfinished, 2e9 * scale, || keyed_line(random))?,
+        Input::MostRandomKeys => write(&unfinished, 1e10 * scale, || keyed_line(random))?,
+        Input::OneKey => {
+            write(&unfinished, 1e9 * scale, || format!("k\t{:07}\n", random.u32(..10_000_000)))?
+        }
+        Input::DistinctWords => {
+            // An odd factor only shuffles the numbers.
+            let mut numbers = (0..=u32::MAX).map(|number| number.wrapping_mul(0x9e37_79b1));
+            write(&unfinished, 9e8 * scale, || format!("{:08x}\n", numbers.next().unwrap_or(0)))?;
+        }
         Input::MostWords => write(&unfinished, 2e9 * scale, || words_line(random))?,
         Input::Urls => write(&unfinished, 1e9 * scale, || url_line(random, scale))?,
         Input::FewerUrls => write(&unfinished, 4e8 * scale, || url_line(random, scale))?,
@@ -57,10 +73,12 @@ pub(crate) fn generate(input: Input, seed: u64, scale: f64, directory: &Path) ->
         }
         Input::RouterLog => write(&unfinished, 1e9 * scale, || log_line(random))?,
         Input::TwoLines => fs_err::write(&unfinished, "Hello You\nHello Me\n")?,
-        Input::SmallFiles => {
+        Input::SmallFiles | Input::MostFiles => {
+            let (files, bytes) =
+                if matches!(input, Input::MostFiles) { (1e5, 1e3) } else { (2000.0, 1e4) };
             fs_err::create_dir_all(&unfinished)?;
-            for file in 0..(2000.0 * scale) as usize {
-                write(&unfinished.join(format!("{file:05}.txt")), 1e4, || keyed_line(random))?;
+            for file in 0..(files * scale) as usize {
+                write(&unfinished.join(format!("{file:05}.txt")), bytes, || keyed_line(random))?;
             }
         }
     }

@@ -16,7 +16,7 @@ use measure::{Bench, Figures};
 /// Times Howdah beside its peers. Run it through `scripts/bench`.
 #[derive(Parser)]
 struct Options {
-    /// The cases to run [default: all]
+    /// The cases to run [default: all but limit-*]
     cases: Vec<String>,
     /// Timed runs of each contender, of which the median counts
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
@@ -49,7 +49,7 @@ fn main() -> Result<()> {
             .with_context(|| format!("no case {name}; there are {names:?}"))
     };
     let chosen: Vec<&Case> = match options.cases.is_empty() {
-        true => all.iter().collect(),
+        true => all.iter().filter(|case| !case.name.starts_with(cases::limits::PREFIX)).collect(),
         false => options.cases.iter().map(find).collect::<Result<_>>()?,
     };
     let bench = Bench::new(&options.directory, Duration::from_secs(options.rest))?;

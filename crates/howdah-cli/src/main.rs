@@ -1,6 +1,7 @@
 //! The `howdah` command.
 
 mod example;
+mod resume;
 mod shim;
 mod streaming;
 
@@ -10,6 +11,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use howdah_hadoop::command_line::Caller;
 use howdah_hadoop::streaming::Streaming;
+use howdah_runtime::terminal;
 
 /// A fast MapReduce engine that runs Hadoop Streaming jobs unchanged.
 #[derive(Parser)]
@@ -21,6 +23,10 @@ enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
+    /// Go on with a job that has failed or was interrupted
+    Resume(resume::Resume),
+    /// Remove what is kept for `howdah resume`
+    Clean(resume::Clean),
     /// Run a command of Hadoop's file system shell; `howdah fs -help` lists them
     #[command(disable_help_flag = true)]
     Fs {
@@ -41,10 +47,25 @@ enum Command {
 fn main() -> ExitCode {
     howdah_runtime::serve::<Streaming>(|task| task.run(&task.plan.program));
     howdah_examples::serve_tasks();
-    match Command::parse() {
+    let report = |error| {
+        terminal::report_error(&error);
+        ExitCode::FAILURE
+    };
+    match Command::parse_from(arguments()) {
+        Command::Resume(resume) => resume.run().unwrap_or_else(report),
+        Command::Clean(clean) => clean.run().unwrap_or_else(report),
         Command::Streaming { arguments } => streaming::main(&arguments, Caller::Howdah),
         Command::Fs { arguments } => howdah_hadoop::fs::main(&arguments, Caller::Howdah),
         Command::Shim(shim) => shim.main(),
         Command::Example { arguments } => example::main(arguments),
     }
+}
+
+/// This process's. Those of `resume` may have one dash, as they had in the job.
+fn arguments() -> impl Iterator<Item = OsString> {
+    let is_resume = std::env::args_os().nth(1).is_some_and(|command| command == "resume");
+    std::env::args_os().map(move |word| match word.to_str() {
+        Some(name @ ("-cmdenv" | "-jobconf" | "-help")) if is_resume => format!("-{name}").into(),
+        _ => word,
+    })
 }

@@ -18,6 +18,7 @@ pub(crate) fn main(arguments: &[OsString], caller: Caller) -> ExitCode {
         _ => run_job(arguments, caller),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
+    howdah_config::pasted::hint(arguments).into_iter().for_each(terminal::warn);
     terminal::report_error(&error);
     terminal::print("Streaming Command Failed!");
     terminal::exit_status(&error)
@@ -52,7 +53,9 @@ fn run_job(arguments: &[OsString], caller: Caller) -> Result<()> {
 
     catch_signals()?;
     let mut tally = Tally::default();
-    let result = Driver::new(setup)?.run(&mut plan, &mut tally, |_| Ok(()));
+    let mut driver = Driver::new(setup)?;
+    let result = driver.run(&mut plan, &mut tally, |_| Ok(()));
+    let result = driver.close(result);
     let output = [plan.destinations[0].directory.clone()];
     match result {
         Ok(()) => terminal::report_success(&plan.id, start.elapsed(), &output, &tally),

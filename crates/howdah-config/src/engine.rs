@@ -26,6 +26,9 @@ const LEAST_MEMORY: u64 = 1 << 20;
 /// That of Hadoop's containers.
 const USUAL_TASK_MEMORY: usize = 1 << 30;
 
+/// Spark's default, which is Hadoop's too.
+const SPARKS_ATTEMPTS: usize = 4;
+
 /// Sets the property that `--spark-conf` gives.
 pub fn set_for_spark(config: &mut Configuration, setting: &str) -> Result<()> {
     let (name, value) = setting.split_once('=').unwrap_or((setting, ""));
@@ -72,6 +75,8 @@ fn spark(
     let speculates = config.flag("mapreduce.map.speculative", false)?
         || config.flag("mapreduce.reduce.speculative", false)?;
     let cores = larger("cpu.vcores")?.filter(|&cores| cores > 1).map(|cores| cores.to_string());
+    // The tasks hold themselves to a lower limit.
+    let attempts = larger("maxattempts")?.filter(|&attempts| attempts > SPARKS_ATTEMPTS);
     let mut all = config.clone();
     for (name, value) in [
         ("spark.app.name", Some(config.get_or("mapreduce.job.name", "howdah")?)),
@@ -79,7 +84,7 @@ fn spark(
             "spark.yarn.queue",
             config.get("mapreduce.job.queuename")?.filter(|queue| queue != "default"),
         ),
-        ("spark.task.maxFailures", larger("maxattempts")?.map(|attempts| attempts.to_string())),
+        ("spark.task.maxFailures", attempts.map(|attempts| attempts.to_string())),
         ("spark.speculation", speculates.then(|| "true".to_owned())),
         ("spark.task.cpus", cores.clone()),
         ("spark.executor.cores", cores),

@@ -1,16 +1,19 @@
 //! The scratch and the reducers of a job.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use howdah_io::{Location, secrets};
 use howdah_runtime::job_list::JobCard;
-use howdah_runtime::{PathRefusal, Setup, SideFile};
+use howdah_runtime::{PathRefusal, Setup, SideFile, Tolerance};
 
 use crate::{Configuration, engine, output, paths};
 
 /// The number of reducers.
 pub const REDUCERS: &str = "mapreduce.job.reduces";
+/// The milliseconds that a task may go without progress.
+pub const TIMEOUT: &str = "mapreduce.task.timeout";
 /// What `--work-dir` sets.
 pub const WORK_DIR: &str = "howdah.work-dir";
 /// Whether the job was started as one of Hadoop's commands, and so is on the list of jobs.
@@ -29,6 +32,9 @@ const OWN: [&str; 10] = [
     output::HAS_NEW_PART_NAMES,
     paths::LOCAL_HOSTS,
 ];
+
+/// Hadoop's, in milliseconds.
+pub const USUAL_TIMEOUT: i64 = 600_000;
 
 /// Part files are numbered with five digits.
 pub const MAX_REDUCERS: i64 = 100_000;
@@ -57,7 +63,18 @@ pub fn setup(
         ),
     };
     let card = config.flag(IS_LISTED, false)?.then(|| card(config)).transpose()?;
-    Ok(Setup { engine, scratch, shared, side_files, card })
+    let (tolerance, keeping, own_outputs) = (tolerance(config)?, None, Vec::new());
+    Ok(Setup { engine, tolerance, scratch, shared, side_files, card, keeping, own_outputs })
+}
+
+fn tolerance(config: &Configuration) -> Result<Tolerance> {
+    let timeout = config.number(TIMEOUT, i64::MIN..=i64::MAX)?.unwrap_or(USUAL_TIMEOUT);
+    let [map, reduce] = ["map", "reduce"]
+        .map(|phase| config.number(&format!("mapreduce.{phase}.maxattempts"), 1..=i32::MAX.into()));
+    Ok(Tolerance {
+        timeout: (timeout > 0).then(|| Duration::from_millis(timeout as u64)),
+        attempts: [map?, reduce?].map(|attempts| attempts.map(|own| own as u32)),
+    })
 }
 
 fn card(config: &Configuration) -> Result<JobCard> {

@@ -5,8 +5,11 @@ pub mod engine;
 pub mod input;
 pub mod job;
 pub mod output;
+pub mod pasted;
 pub mod paths;
 mod properties;
+pub mod resume;
 pub mod shipping;
+pub mod variables;
 
 pub use properties::{Configuration, load_files, nearest_name, old_name, parse_number, site_files};

@@ -2,7 +2,7 @@
 
 pub mod command_line;
 pub mod fs;
-mod keys;
+pub mod keys;
 pub mod shim;
 mod stock;
 pub mod streaming;

@@ -7,6 +7,7 @@ use crate::store::{Place, Status};
 
 /// Braces that hold slashes multiply, so a short pattern can stand for billions of walks.
 const MAX_ALTERNATIVES: usize = 100_000;
+const MAX_EXPANDED_BYTES: usize = 64 << 20;
 
 /// Whether `text` means anything other than the path that it spells.
 pub fn is_pattern(text: &str) -> bool {
@@ -110,7 +111,7 @@ fn compile(part: &str) -> Result<Regex> {
 
 /// Rewrites `{a/b,c}/d` as `a/b/d` and `c/d`, so that each can be matched a part at a time.
 fn expand_slashed_braces(pattern: &str) -> Result<Vec<String>> {
-    let mut done = Vec::new();
+    let (mut done, mut bytes) = (Vec::new(), 0);
     let mut pending = vec![pattern.to_owned()];
     while let Some(pattern) = pending.pop() {
         match first_slashed_braces(&pattern) {
@@ -118,13 +119,16 @@ fn expand_slashed_braces(pattern: &str) -> Result<Vec<String>> {
             Some((open, close)) => {
                 let (head, tail) = (&pattern[..open], &pattern[close + 1..]);
                 let choices = split_list(&pattern[open + 1..close]);
+                bytes += choices.len() * (head.len() + tail.len()) + close - open;
+                ensure!(
+                    done.len() + pending.len() + choices.len() <= MAX_ALTERNATIVES
+                        && bytes <= MAX_EXPANDED_BYTES,
+                    "its braces give more than {MAX_ALTERNATIVES} alternatives or 64 MiB of them; \
+                     use * or name a directory"
+                );
                 pending.extend(choices.iter().map(|choice| format!("{head}{choice}{tail}")));
             }
         }
-        ensure!(
-            done.len() + pending.len() <= MAX_ALTERNATIVES,
-            "its braces give more than {MAX_ALTERNATIVES} alternatives; use * or name a directory"
-        );
     }
     Ok(done)
 }
@@ -206,5 +210,6 @@ mod tests {
     #[test]
     fn a_brace_bomb_is_refused() {
         assert!(matches(&Place::local("{a/,b/}".repeat(40))).is_err());
+        assert!(matches(&Place::local("{a/,b/}".repeat(16) + &"x".repeat(100_000))).is_err());
     }
 }

@@ -5,12 +5,14 @@
 //! fields ► output: text, sequence, … ► codec ► file
 //! ```
 
+pub mod at_once;
 pub mod codec;
 pub mod glob;
 pub mod input;
 pub mod listing;
 mod location;
 pub mod output;
+pub mod progress;
 pub mod secrets;
 pub mod sequence;
 pub mod split;

@@ -1,5 +1,6 @@
 //! From the names that a user gave to the files that a job reads.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::io::Read;
 use std::sync::Arc;
@@ -8,8 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Codec;
-use crate::store::{EntryKind, OpenFile, Place, Status};
-use crate::{Location, glob};
+use crate::store::{EntryKind, OpenFile, Place, Status, Version};
+use crate::{Location, at_once, glob};
 
 /// A file to read, as it was when the job was planned.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -18,6 +19,8 @@ pub struct InputFile {
     pub location: Location,
     /// Its size as stored, in bytes.
     pub length: u64,
+    /// What tells its bytes from others of that size.
+    pub version: Version,
     /// How it is compressed.
     pub codec: Codec,
     /// The size of its blocks, unless it is on the disk.
@@ -25,15 +28,37 @@ pub struct InputFile {
 }
 
 impl InputFile {
-    /// Opens it. What has been added since the job was planned is to be left out.
+    /// The file at `location`, as it is now.
+    pub fn at(location: Location) -> Result<Self> {
+        let status = location.act("read input", |store, path| store.status(path))?;
+        Self::new(location, status)
+    }
+
+    fn new(location: Location, Status { length, version, block_size, .. }: Status) -> Result<Self> {
+        let codec = Codec::of(&location).with_context(|| format!("input {location}"))?;
+        Ok(Self { location, length, version, codec, block_size })
+    }
+
     pub(crate) fn open(&self) -> Result<Arc<dyn OpenFile>> {
         let file = self.location.act("read input", |store, path| store.open_file(path))?;
-        ensure!(
-            file.length() >= self.length,
-            "input {} has shrunk since the job started; run the job again",
-            self.location
-        );
+        ensure!(file.length() == self.length, self.upset("changed"));
         Ok(file)
+    }
+
+    /// Fails unless it was planned with this `status`.
+    fn ensure_same(&self, status: Option<Status>) -> Result<()> {
+        let now = status.with_context(|| self.upset("vanished"))?;
+        let is_same = (now.length, now.version.written) == (self.length, self.version.written);
+        ensure!(is_same, self.upset("changed"));
+        Ok(())
+    }
+
+    fn upset(&self, how: &str) -> String {
+        format!(
+            "input {} has {how} since the job started; give the job files that nothing else \
+             writes or moves, or a copy",
+            self.location
+        )
     }
 
     /// Its bytes from `start` on.
@@ -45,6 +70,29 @@ impl InputFile {
     pub(crate) fn unreadable(&self) -> String {
         format!("cannot read input {}", self.location)
     }
+}
+
+/// Fails unless all `files` are as they were listed.
+pub fn ensure_unchanged(files: &[InputFile]) -> Result<()> {
+    /// For more neighbours than this on a remote store, a listing is cheaper than a request each.
+    const MOST_ASKED_SINGLY: usize = 100;
+    let mut singles = Vec::new();
+    for neighbours in files.chunk_by(|a, b| a.location.parent() == b.location.parent()) {
+        let is_listed = |own: &Location| own.is_remote() && neighbours.len() > MOST_ASKED_SINGLY;
+        let Some(directory) = neighbours[0].location.directory().filter(is_listed) else {
+            singles.extend(neighbours);
+            continue;
+        };
+        let entries: HashMap<_, _> = directory.entries()?.into_iter().collect();
+        for file in neighbours {
+            file.ensure_same(
+                file.location.file_name().and_then(|name| entries.get(name)).copied(),
+            )?;
+        }
+    }
+    let Some(first) = singles.first() else { return Ok(()) };
+    at_once::map(&first.location, &singles, |file| file.ensure_same(file.location.status()?))
+        .map(drop)
 }
 
 /// What to do about a directory inside an input directory.
@@ -103,15 +151,7 @@ impl<'a> Listing<'a> {
         let is_own_stream =
             ["/dev/stdin", "/dev/fd", "/proc/self"].iter().any(|own| location.starts_with(own));
         match status.kind {
-            EntryKind::File if !is_own_stream => {
-                let codec = Codec::of(&location).with_context(|| format!("input {location}"))?;
-                self.files.push(InputFile {
-                    location,
-                    length: status.length,
-                    codec,
-                    block_size: status.block_size,
-                });
-            }
+            EntryKind::File if !is_own_stream => self.files.push(InputFile::new(location, status)?),
             EntryKind::File | EntryKind::Special => {
                 bail!("input {location} is a pipe or a device; save its data to a file first")
             }

@@ -81,6 +81,10 @@ pub(crate) fn by_lines(files: &[InputFile], lines: u64) -> Result<Vec<Split>> {
             file.location
         );
         let mut reader = TextReader::whole(file, &Delimiter::LineEnd)?;
+        if reader.is_utf16 {
+            splits.push(index, 0, file.length)?;
+            continue;
+        }
         let (mut start, mut count, mut places) = (0, 0, Vec::new());
         while let Some(block) = reader.next_block()? {
             for line in block.records(&mut places) {

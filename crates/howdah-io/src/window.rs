@@ -63,12 +63,14 @@ impl<'a> Window<'a> {
             (self.start, self.end) = (0, self.end - self.start);
             if self.end < STEADY_CAPACITY || self.end > self.buffer.len() / 2 {
                 let steady = (2 * self.buffer.len()).clamp(FIRST_CAPACITY, STEADY_CAPACITY);
-                self.buffer.resize(self.buffer.len().max(steady).max(self.end / 2 * 3), 0);
+                let length = self.buffer.len().max(steady).max(self.end / 2 * 3);
+                grow(&mut self.buffer, length)?;
             }
         }
         loop {
             match self.source.read(&mut self.buffer[self.end..]) {
                 Ok(count) => {
+                    crate::progress::note();
                     self.end += count;
                     return Ok(count > 0);
                 }
@@ -77,6 +79,20 @@ impl<'a> Window<'a> {
             }
         }
     }
+}
+
+/// Lengthens a buffer for one record. Where memory is capped, that fails rather than aborts.
+pub(crate) fn grow(buffer: &mut Vec<u8>, length: usize) -> io::Result<()> {
+    if length > buffer.capacity() {
+        buffer.try_reserve_exact(length + length / 8 - buffer.len()).map_err(|_| {
+            io::Error::other(format!(
+                "a record of over {} MiB does not fit in memory; is the input in another format?",
+                buffer.len() >> 20
+            ))
+        })?;
+    }
+    buffer.resize(length, 0);
+    Ok(())
 }
 
 pub(crate) fn cut_short() -> io::Error {

@@ -1,15 +1,21 @@
 //! What the driver tells one attempt at a task, and what it hears back.
 
 use std::ffi::OsString;
+use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use howdah_io::Location;
 use howdah_io::store::Ticket;
 use howdah_io::store::registry::Settings;
 use howdah_shuffle::partition::{KeyRange, KeySample};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::failure::Failure;
+use crate::resume::Stamp;
+use crate::work_dir::{self, PassDir};
 use crate::{Counters, Parcel, Secrets, SideFile};
 
 const MAX_WARNINGS: usize = 3;
@@ -20,10 +26,40 @@ pub(crate) struct Briefing {
     pub(crate) plan: Parcel,
     pub(crate) pass: Parcel,
     pub(crate) task: usize,
+    /// Those of the task's units that it is to run, if not all.
+    pub(crate) units: Option<Range<usize>>,
+    /// How many attempts at them have failed.
+    pub(crate) failures: u32,
+    /// How long it may go without progress.
+    pub(crate) timeout: Option<Duration>,
     pub(crate) secrets: Secrets,
     pub(crate) stores: Vec<(String, Settings)>,
     /// Where this machine keeps its copies of parcels, unless it is the driver's.
     pub(crate) node_cache: Option<PathBuf>,
+}
+
+/// What an attempt says in return, on the same socket.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Note {
+    /// Its process runs.
+    Alive,
+    /// It has begun its next unit.
+    Begun,
+    Ended(Box<Result<Report, Failure>>),
+}
+
+/// Writes one message.
+pub(crate) fn send(mut socket: impl Write, message: &impl Serialize) -> anyhow::Result<()> {
+    let bytes = postcard::to_stdvec(message)?;
+    Ok(socket.write_all(&[&(bytes.len() as u64).to_le_bytes(), &bytes[..]].concat())?)
+}
+
+/// Reads one.
+pub(crate) fn receive<T: DeserializeOwned>(mut socket: impl Read) -> anyhow::Result<T> {
+    let (mut length, mut bytes) = ([0; 8], Vec::new());
+    socket.read_exact(&mut length)?;
+    io::copy(&mut socket.take(u64::from_le_bytes(length)), &mut bytes)?;
+    Ok(postcard::from_bytes(&bytes)?)
 }
 
 /// The tasks of a stage, or those that merge its input first.
@@ -37,8 +73,8 @@ pub(crate) struct Pass {
     pub(crate) run_files: Vec<Location>,
     /// The keys of each unit, if those files hold a total order.
     pub(crate) key_ranges: Option<Vec<KeyRange>>,
-    /// Where its own run files go.
-    pub(crate) directory: Location,
+    /// Where its own run files and its receipts go.
+    pub(crate) directory: PassDir,
     /// What each unit finds in its directory, and the tree of their copies.
     pub(crate) side_files: Vec<SideFile>,
     pub(crate) side_copies: Parcel,
@@ -49,14 +85,14 @@ pub(crate) struct Pass {
 }
 
 impl Pass {
-    /// That of its directory.
-    pub(crate) fn name(&self) -> impl std::fmt::Display {
-        self.directory.file_name().unwrap_or_default().display()
-    }
-
-    /// What the name of each attempt at `task` starts with.
-    pub(crate) fn task_name(&self, task: usize) -> String {
-        format!("{}-t{task}", self.name())
+    /// Removes what the attempt `name`, which has failed, has written for others.
+    pub(crate) fn discard_attempt(&self, name: &str) {
+        work_dir::discard(&self.directory.runs().child(name));
+        let has_drafts = |root: &&Location| root.store().is_ok_and(|own| own.uploads().is_none());
+        self.outputs
+            .iter()
+            .filter(has_drafts)
+            .for_each(|root| work_dir::discard(&root.child(name)));
     }
 
     /// About how many bytes all its tasks read.
@@ -78,8 +114,16 @@ pub(crate) struct Assignment {
     pub(crate) threads: usize,
 }
 
+impl Assignment {
+    /// The part of it that has these `units`.
+    pub(crate) fn narrowed(&self, units: Range<usize>) -> Self {
+        let share = |whole: u64| whole / self.units.len() as u64 * units.len() as u64;
+        Self { weight: share(self.weight), cost: share(self.cost), units, ..self.clone() }
+    }
+}
+
 /// What user code and the runtime have counted and said, in a unit, a task or a whole job.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Tally {
     /// The sums of the counters.
     pub counters: Counters,
@@ -107,6 +151,9 @@ impl Tally {
 /// What a successful attempt has done.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Report {
+    /// The attempt's name, and its units.
+    pub(crate) name: String,
+    pub(crate) units: Range<usize>,
     pub(crate) tally: Tally,
     /// Its run file and how much that holds of each partition, if it writes one.
     pub(crate) run_file: Option<Location>,
@@ -120,23 +167,11 @@ pub(crate) struct Report {
 /// Output that waits to be committed.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Product {
-    /// All files of one unit.
-    Directory(Location),
+    /// All files of one unit, and their [stamp](crate::resume::stamp).
+    Directory(Location, Stamp),
     /// One file on a store that cannot rename: its path in the output, and a hash of its bytes.
     Upload(OsString, u128, Ticket),
 }
-
-/// Why a task has failed its job, as a message for the user.
-#[derive(Debug)]
-pub(crate) struct TaskFailed(pub(crate) String);
-
-impl std::fmt::Display for TaskFailed {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.fmt(formatter)
-    }
-}
-
-impl std::error::Error for TaskFailed {}
 
 /// How an attempt ended.
 #[derive(Serialize, Deserialize)]
@@ -144,14 +179,4 @@ pub(crate) struct Ending {
     /// How many of its units it began.
     pub(crate) begun: u64,
     pub(crate) outcome: Result<Report, Failure>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) enum Failure {
-    /// It gave this message.
-    Reported(String),
-    /// Its process ended with this status, and no word.
-    Died(String),
-    /// The binary did not take it for a task.
-    Ignored,
 }

@@ -118,7 +118,10 @@ impl Listed {
                 let _ = fs_err::remove_file(path(directory, old, RECORD_SUFFIX));
             }
         }
-        let file = File::create_new(path(directory, &record.id, RECORD_SUFFIX))?;
+        // A job that is resumed has an entry already.
+        let path = path(directory, &record.id, RECORD_SUFFIX);
+        let file = File::options().append(true).create(true).open(&path)?;
+        let _ = fs_err::remove_file(path.with_extension(KILL_SUFFIX));
         file.file().lock()?;
         Ok(Self(file))
     }

@@ -1,29 +1,37 @@
 //! Runs a [`Plan`]: the [driver](Driver) packs each stage into tasks, an engine gives each task a
 //! process, and that process [runs](serve) the job's [`Program`].
 //!
-//! The two sides share no memory. They talk through the files of the work directory.
+//! The two sides share no memory. They talk through a socket, and the files of the work directory.
 
-mod at_once;
+mod archive;
 mod attempt;
 mod counters;
+mod descendants;
 mod driver;
 mod engine;
 mod exchange;
+mod failure;
 pub mod job_list;
 mod parcel;
 mod plan;
+pub mod resume;
 mod side_files;
+mod signals;
 mod task;
 pub mod terminal;
 mod work_dir;
 
 pub use attempt::Tally;
 pub use counters::{Builtin, CounterTable, Counters, UserCounters};
-pub use driver::{Driver, Interrupted, PathRefusal, Setup, catch_signals};
+pub use driver::{Driver, PathRefusal, Setup, Standing, note_read};
 pub use engine::{EngineChoice, Resources, SparkSettings};
+pub use failure::{Stopped, Tolerance};
 pub use parcel::Parcel;
 pub use plan::{
     Code, Combining, Destination, Folder, Parts, Plan, Secrets, Shuffle, SideFile, Sink, Source,
     Stage,
 };
-pub use task::{Output, PartOutput, Program, ShuffleOutput, Task, Unit, is_task, serve};
+pub use signals::{Interrupted, catch_signals};
+pub use task::{
+    Output, PartOutput, Program, ShuffleOutput, Task, Unit, expired_timeout, is_task, serve,
+};

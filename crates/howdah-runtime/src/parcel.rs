@@ -10,8 +10,8 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 use fs_err::File;
-use howdah_io::Location;
 use howdah_io::store::Existing;
+use howdah_io::{Location, progress};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -47,9 +47,8 @@ impl Parcel {
     /// Where it is on this machine, once it has been fetched if need be.
     pub fn local(&self) -> Result<Location> {
         let whole = match NODE_CACHE.get().zip(self.copy.as_ref()) {
-            Some((cache, copy)) => {
-                fetch(copy, cache).with_context(|| format!("cannot fetch {copy}"))?
-            }
+            Some((cache, copy)) => progress::during(|| fetch(copy, cache))
+                .with_context(|| format!("cannot fetch {copy}"))?,
             None => self.original.to_path_buf(),
         };
         Location::new(whole.join(&self.inside))

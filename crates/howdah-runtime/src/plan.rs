@@ -1,17 +1,23 @@
 //! A job as plain data. It is all that a task knows, and nothing in it depends on the machine.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::sync::atomic::{AtomicI64, Ordering};
 
 use howdah_io::Location;
 use howdah_io::input::FileInput;
+use howdah_io::listing::InputFile;
 use howdah_io::output::OutputFormat;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+use crate::resume::Recipe;
 
 /// What a front end puts into a plan, so that its tasks can rebuild the user's code.
 pub trait Code: Serialize + DeserializeOwned {
     /// Tells a binary which of its front ends a task is for.
     const KIND: &str;
+
+    /// Adds all that its results depend on, but for the input and the `shipped` files.
+    fn describe(&self, recipe: &mut Recipe, shipped: &[SideFile]) -> anyhow::Result<()>;
 
     /// Takes out what must not be stored with the plan.
     fn take_secrets(&mut self) -> Secrets;
@@ -26,7 +32,7 @@ pub type Secrets = Vec<(String, String)>;
 /// What to read, which program `P` to run on it, and where the result goes.
 #[derive(Serialize, Deserialize)]
 pub struct Plan<P> {
-    /// The job's name in Hadoop's form, from [`Plan::new_id`].
+    /// The job's name in Hadoop's form. The driver gives it one.
     pub id: String,
     /// The user's code and its settings.
     pub program: P,
@@ -37,12 +43,6 @@ pub struct Plan<P> {
 }
 
 impl<P> Plan<P> {
-    /// A fresh id, in the form `job_<digits>_<four digits>` that Hadoop's clients parse.
-    pub fn new_id() -> String {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        format!("job_{}_{:04}", now.as_millis(), std::process::id() % 10_000)
-    }
-
     /// The number of units in `stage`: its splits, or the partitions of the shuffle that it reads.
     pub fn units(&self, stage: usize) -> usize {
         match &self.stages[stage].source {
@@ -54,14 +54,27 @@ impl<P> Plan<P> {
         }
     }
 
+    /// The outputs that outlast the driver.
+    pub fn outputs(&self) -> impl Iterator<Item = &Destination> {
+        self.destinations.iter().filter(|own| !own.is_scratch)
+    }
+
+    /// The number of units in all stages before `stage`.
+    pub fn units_before(&self, stage: usize) -> usize {
+        (0..stage).map(|stage| self.units(stage)).sum()
+    }
+
     /// Every file that the job's stages read.
     pub fn inputs(&self) -> impl Iterator<Item = &Location> {
-        let files = self.stages.iter().flat_map(|stage| match &stage.source {
-            Source::Files(input) => input.files.as_slice(),
-            Source::Shuffle { .. } => &[],
-        });
-        files.map(|file| &file.location)
+        self.stages.iter().flat_map(Stage::files).map(|file| &file.location)
     }
+}
+
+/// A new id for a job. It starts with the time, and so sorts by that.
+pub(crate) fn new_id() -> String {
+    static LATEST: AtomicI64 = AtomicI64::new(0);
+    LATEST.fetch_max(jiff::Timestamp::now().as_millisecond(), Ordering::Relaxed);
+    format!("job_{}_{:04}", LATEST.fetch_add(1, Ordering::Relaxed), std::process::id() % 10_000)
 }
 
 /// One pass over the data. It maps if it reads splits, and reduces if it reads a shuffle.
@@ -71,6 +84,21 @@ pub struct Stage {
     pub source: Source,
     /// Where they go.
     pub sink: Sink,
+}
+
+impl Stage {
+    pub(crate) fn is_map(&self) -> bool {
+        matches!(self.source, Source::Files(_))
+    }
+
+    pub(crate) fn files(&self) -> &[InputFile] {
+        if let Source::Files(input) = &self.source { &input.files } else { &[] }
+    }
+
+    /// The stages whose shuffle it reads.
+    pub(crate) fn feeders(&self) -> &[usize] {
+        if let Source::Shuffle { stages } = &self.source { stages } else { &[] }
+    }
 }
 
 /// The input of a stage.

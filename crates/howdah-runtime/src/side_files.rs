@@ -5,19 +5,18 @@
 //! does to find modules, therefore has the same neighbours there.
 
 use std::fs::Permissions;
-use std::io::{BufReader, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use flate2::bufread::MultiGzDecoder;
+use anyhow::{Context, Result, ensure};
 use fs_err::File;
 use howdah_io::Location;
 use howdah_io::store::{DRAFT_PREFIX, Place, Status};
 use walkdir::{FileType, WalkDir};
 
-use crate::SideFile;
+use crate::{SideFile, archive, work_dir};
 
 /// Every copy can be run, as on YARN, so that nobody needs to set a run bit.
 const READ_AND_RUN: u32 = 0o500;
@@ -43,11 +42,8 @@ pub(crate) fn copy_in(files: &[SideFile], work: &Location) -> Result<Location> {
 
 /// Copies or unpacks `file` to `copy`, which lies in the driver's directory `work`.
 pub(crate) fn ship(file: &SideFile, copy: &Path, work: &Location) -> Result<()> {
-    let shipped = if file.unpack {
-        unpack(&file.source, copy, work)
-    } else {
-        copy_tree(&file.source, copy, work)
-    };
+    let shipped =
+        if file.unpack { unpack(&file.source, copy, work) } else { copy_tree(&file.source, copy) };
     shipped.with_context(|| format!("cannot ship {}", file.source))
 }
 
@@ -108,13 +104,13 @@ fn make_way(directory: &Path, file: &SideFile, files: &[SideFile]) -> Result<Opt
     Ok((!is_there).then_some(path))
 }
 
-fn copy_tree(source: &Location, copy: &Path, work: &Location) -> Result<()> {
+fn copy_tree(source: &Location, copy: &Path) -> Result<()> {
     if source.is_remote() {
         return download(source, source.status()?.context("it has vanished")?, copy);
     }
     // The work directories may themselves lie inside a shipped directory.
     let is_scratch = |entry: &walkdir::DirEntry| {
-        Some(entry.file_name()) == work.file_name()
+        work_dir::is_one(entry.path())
             || entry.file_name().as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes())
     };
     for entry in WalkDir::new(source)
@@ -156,28 +152,12 @@ fn download(source: &Location, status: Status, copy: &Path) -> Result<()> {
     source.place()?.list()?.iter().try_for_each(fetch)
 }
 
-/// Both libraries keep every entry inside `directory`.
-fn unpack(archive: &Location, directory: &Path, work: &Location) -> Result<()> {
-    let name = archive.to_string_lossy().to_ascii_lowercase();
-    let mut local = archive.to_path_buf();
+fn unpack(source: &Location, directory: &Path, work: &Location) -> Result<()> {
+    let mut local = source.to_path_buf();
     let downloads = tempfile::tempdir_in(work)?;
-    if archive.is_remote() {
+    if source.is_remote() {
         local = downloads.path().join("archive");
-        copy_tree(archive, &local, work)?;
+        copy_tree(source, &local)?;
     }
-    let file = BufReader::new(File::open(local)?);
-    fs_err::create_dir(directory)?;
-    if name.ends_with(".zip") || name.ends_with(".jar") {
-        zip::ZipArchive::new(file)?.extract(directory)?;
-    } else if name.ends_with(".tgz") || name.ends_with(".tar.gz") {
-        let mut tar = tar::Archive::new(MultiGzDecoder::new(file));
-        tar.unpack(directory)?;
-        // The checksum lies past the end of the tar data.
-        std::io::copy(&mut tar.into_inner(), &mut std::io::sink())?;
-    } else if name.ends_with(".tar") {
-        tar::Archive::new(file).unpack(directory)?;
-    } else {
-        bail!("an archive's name must end in .zip, .jar, .tar, .tgz or .tar.gz");
-    }
-    Ok(())
+    archive::unpack(&local, &source.to_string_lossy(), directory)
 }

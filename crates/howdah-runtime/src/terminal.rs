@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use howdah_io::{Location, secrets};
 
-use crate::attempt::TaskFailed;
+use crate::failure::{self, TaskFailed};
+use crate::resume::Resumable;
 use crate::{Builtin, Interrupted, PathRefusal, Tally};
 
 /// Hadoop's exit status for missing input and for existing output.
@@ -113,8 +114,14 @@ pub fn report_failure(tally: &Tally) {
 /// Says why a command has failed. Hadoop's log has the cause of a task's failure already.
 pub fn report_error(error: &anyhow::Error) {
     let is_told = speaks_as_hadoop() && error.is::<TaskFailed>();
-    let message = if is_told { "Job not successful!".to_owned() } else { format!("{error:#}") };
+    let resumable = error.downcast_ref::<Resumable>();
+    let causes = error.chain().skip(resumable.iter().len()).map(ToString::to_string);
+    let message = match is_told {
+        true => "Job not successful!".to_owned(),
+        false => failure::with_remedy(causes.collect::<Vec<_>>().join(": ")),
+    };
     log("error: ", "ERROR streaming.StreamJob", secrets::hide(message));
+    resumable.into_iter().for_each(inform);
 }
 
 /// The exit status for `error`. If that came of a signal, the process dies of it instead.

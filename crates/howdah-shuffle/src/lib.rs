@@ -18,5 +18,5 @@ pub mod varints;
 
 pub use fold::{FoldBatch, FoldTable, Folder};
 pub use merge::{Cuts, MergeBudget, MergeCost, Record, SortedInput, Stretches, Turn};
-pub use run::{Run, RunFile, RunWriter, Stored, partitions};
+pub use run::{Damaged, Run, RunFile, RunWriter, Stored, partitions};
 pub use sort::SortBuffer;

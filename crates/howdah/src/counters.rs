@@ -22,6 +22,7 @@ impl Counter {
     /// Adds `amount`, which may be negative.
     #[inline]
     pub fn add(&self, amount: i64) {
+        howdah_io::progress::note();
         self.0.fetch_add(amount, Ordering::Relaxed);
     }
 

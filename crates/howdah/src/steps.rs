@@ -133,6 +133,13 @@ impl<'a> Task<'a> {
         self.file
     }
 
+    /// Says that slow work goes on, so that it does not run into `mapreduce.task.timeout`.
+    ///
+    /// Each record that is read or emitted says so too, and each count.
+    pub fn progress(&self) {
+        howdah_io::progress::note();
+    }
+
     /// The job's settings.
     pub fn settings(&self) -> &'a Settings {
         self.settings

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use howdah_io::Location;
-use howdah_io::codec::Codec;
 use howdah_io::input::{InputFormat, UnitInput};
 use howdah_io::listing::InputFile;
 use howdah_io::split::Split;
@@ -117,13 +116,7 @@ impl Trial {
     ) -> Result<Outcome<K, V>> {
         let temporary = tempfile::NamedTempFile::new()?;
         fs_err::write(temporary.path(), text)?;
-        let location = Location::new(&temporary)?;
-        let file = InputFile {
-            location,
-            length: text.len() as u64,
-            codec: Codec::Plain,
-            block_size: None,
-        };
+        let file = InputFile::at(Location::new(&temporary)?)?;
         let dialect = table.map(|table| table::detect(&file, table.given())).transpose()?;
         let (splits, format) = (&[Split::whole(&file)], &InputFormat::Text(Delimiter::LineEnd));
         let input = UnitInput { files: std::slice::from_ref(&file), splits, format, threads: 1 };

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod codecs;
+pub(crate) mod limits;
 mod streaming;
 
 use crate::inputs::Input;
@@ -130,6 +131,7 @@ pub(crate) fn all(cores: usize, hadoop_everywhere: bool) -> Vec<Case> {
         Case::example("typed-sum", Input::Urls, 2.5),
     ]);
     cases.extend(codecs::all(cores));
+    cases.extend(limits::all(cores));
     cases.extend([
         mrjob("mrjob", Input::FewWords, Some(Target::Faster(1.0))),
         mrjob("mrjob-two-lines", Input::TwoLines, None),

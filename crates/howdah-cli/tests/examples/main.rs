@@ -3,6 +3,7 @@
 mod options;
 mod oracles;
 mod results;
+mod resume;
 #[path = "../streaming/sandbox.rs"]
 #[allow(dead_code)]
 mod sandbox;

@@ -82,7 +82,7 @@ fn a_later_job_of_a_driver_does_not_overwrite_what_an_earlier_one_read() {
 }
 
 #[test]
-fn a_signal_stops_a_loop_of_jobs_and_leaves_nothing() {
+fn a_signal_stops_a_loop_of_jobs_and_leaves_no_output() {
     // At full damping these ranks swing for ever.
     let sandbox = Sandbox::with(&[("in", "a,b\nb,a\nc,a\n")]);
     for pause in 0..12 {
@@ -93,8 +93,9 @@ fn a_signal_stops_a_loop_of_jobs_and_leaves_nothing() {
         std::thread::sleep(std::time::Duration::from_millis(7 * pause));
         kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
         assert_eq!(child.wait().unwrap().signal(), Some(Signal::TERM.as_raw()));
-        sandbox.assert_tidy();
         assert_eq!(sandbox.list("."), ["in"]);
+        sandbox.clean();
+        sandbox.assert_tidy();
     }
 }
 

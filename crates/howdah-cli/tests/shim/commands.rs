@@ -69,8 +69,7 @@ fn the_log_is_hadoops_even_on_a_terminal() {
         );
         let on_terminal =
             "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
-        let clean =
-            r"s/\r//; s/^[0-9-]{10} [0-9:]{8},[0-9]{3} //; s/_[0-9]{13}_[0-9]{4}/_ID/; /^\t/d";
+        let clean = r"s/\r//; s/^[0-9-]{10} [0-9:]{8},[0-9]{3} //; s/_[0-9]{13}_[0-9]{4}/_ID/; s/; [0-9.]+ K?i?B /; SIZE /; /^\t/d";
         let run = sandbox.shim(&format!("python3 -c '{on_terminal}' {job} | sed -E '{clean}'"));
         (run.code, run.stdout.replace("INFO mapreduce.Job: ", "> "))
     };
@@ -80,7 +79,8 @@ fn the_log_is_hadoops_even_on_a_terminal() {
     let end = "> Task Id : attempt_ID_r_000000_0, Status : FAILED\n\
         Error: the reducer `r.sh` exited with status 1\n  input: partition 0 of the sorted map output\n  stderr:\n  \
         | 12:00 INFO root:\tstarted\n  | Bad\\u{1b}[2J: input\n> Job job_ID failed with state FAILED\n> Counters: 4\n\
-        ERROR streaming.StreamJob: Job not successful!\nStreaming Command Failed!\n";
+        ERROR streaming.StreamJob: Job not successful!\n> `howdah resume job_ID` goes on from here; \
+        SIZE is kept for three days, or until `howdah clean`\nStreaming Command Failed!\n";
     assert_eq!(log("r.sh"), (1, format!("{start}{end}")));
 }
 

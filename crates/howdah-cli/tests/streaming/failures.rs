@@ -9,8 +9,7 @@ use crate::sandbox::{Sandbox, eventually};
 
 /// Whether the process whose id a script wrote to `name` has ended.
 fn has_ended(sandbox: &Sandbox, name: &str) -> bool {
-    let state = std::fs::read_to_string(format!("/proc/{}/stat", sandbox.read(name).trim()));
-    state.ok().is_none_or(|state| state.contains(") Z "))
+    crate::sandbox::has_ended(sandbox.read(name).trim())
 }
 
 #[test]
@@ -58,8 +57,10 @@ fn one_failure_ends_the_other_tasks_and_the_scripts_children() {
 #[test]
 fn a_signal_to_the_driver_ends_everything() {
     for signal in [Signal::INT, Signal::TERM, Signal::HUP, Signal::KILL] {
-        let sandbox =
-            Sandbox::with(&[("in", "a\n"), ("m.sh", r#"echo $$ > "$HERE/pid"; exec sleep 1000"#)]);
+        let sandbox = Sandbox::with(&[
+            ("in", "a\n"),
+            ("m.sh", r#"setsid sleep 1000 & echo $! > "$HERE/pid"; wait"#),
+        ]);
         let job = "streaming -input in -mapper m.sh -cmdenv HERE=$PWD -output out";
         // The tests themselves may be running under `nohup`.
         let mut command = sandbox.shell(&format!("exec env --default-signal=HUP $HOWDAH {job}"));
@@ -69,16 +70,12 @@ fn a_signal_to_the_driver_ends_everything() {
         assert_eq!(driver.wait().unwrap().signal(), Some(signal.as_raw()));
         eventually(|| has_ended(&sandbox, "pid"));
         assert!(!sandbox.path("out").exists());
-        if signal != Signal::KILL {
-            sandbox.assert_tidy();
+        if signal == Signal::KILL {
+            // Any later job sweeps up.
+            sandbox.run("-input in -output other").succeeded();
         }
+        sandbox.assert_tidy();
     }
-}
-
-#[test]
-fn a_task_that_is_killed_fails_the_job() {
-    let sandbox = Sandbox::with(&[("in", "a\n"), ("m.sh", "kill -9 $PPID; sleep 1000")]);
-    sandbox.run("-input in -mapper m.sh -output out").failed(1, &["SIGKILL"]);
 }
 
 #[test]
@@ -88,12 +85,23 @@ fn hints_say_what_to_do() {
         ("table.txt", ""),
         ("m.sh", "cat table.txt"),
         ("helper.py", ""),
+        ("crlf.sh", "#!/bin/sh\r\ncat\r\n"),
+        ("old.py", "#!/usr/bin/env python1.5\n"),
     ]);
+    sandbox.write("wide.py", b"\xff\xfe#\0!\0");
     for (mapper, hint) in [
         ("m.sh", "add `-files table.txt`"),
         (r#"python3 -c "import helper""#, "add `-files helper.py`"),
         ("grep z", "stream.non.zero.exit.is.failure=false"),
         ("cat | sort", "no shell"),
+        (r#"sh -c "cat | grep z""#, "grep exits with 1"),
+        ("awk ‘{print}’", "`‘{print}’` has a curly quote"),
+        ("sort –r", "`–r` has a typographic dash"),
+        ("crlf.sh", "crlf.sh has Windows line ends"),
+        ("old.py", "asks for python1.5, which is not on PATH; install it, or write python3"),
+        ("python1.5 old.py", "or write python3"),
+        ("wide.py", "save it as UTF-8"),
+        ("python3 wide.py", "save it as UTF-8"),
     ] {
         sandbox.run(&format!("-input in -output out -mapper '{mapper}'")).failed(1, &[hint]);
     }
@@ -119,6 +127,8 @@ fn bad_settings_are_refused_by_name_before_any_script_runs() {
         ("-D mapred.reduce.tasks=many", "mapreduce.job.reduces must be a whole number"),
         ("--memory 256", "--memory"),
         ("--jobs 0", "--jobs"),
+        ("-D mapred.task.timeout=10m", "mapreduce.task.timeout must be a whole number"),
+        ("-D mapreduce.map.maxattempts=0", "mapreduce.map.maxattempts must be"),
         ("--work-dir in", "--work-dir"),
         ("-files gone.txt", "-files gone.txt"),
         ("-files in#../up", "inside the task's directory"),

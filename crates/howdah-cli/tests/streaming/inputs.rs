@@ -78,10 +78,21 @@ fn damage_is_found_even_if_the_mapper_stops_early() {
 }
 
 #[test]
-fn utf16_is_refused_rather_than_misread() {
-    let sandbox = Sandbox::new();
-    sandbox.write("export.txt", b"\xff\xfea\0\r\0\n\0");
-    sandbox
-        .run("-input export.txt -mapper cat -output out")
-        .failed(1, &["export.txt", "UTF-16", "iconv"]);
+fn utf16_reads_as_its_twin_unless_it_is_malformed() {
+    let (sandbox, text) = (Sandbox::new(), "\u{feff}é\u{a0a}\t1\r\n😀\t2\r\n".repeat(3000));
+    sandbox.write("twin", &text);
+    let expected = sandbox.result_of("-input twin -mapper cat");
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        let bytes: Vec<u8> = text.encode_utf16().flat_map(order).collect();
+        sandbox.write("export.txt", &bytes);
+        sandbox.finish(&mut sandbox.shell("gzip -kf export.txt")).succeeded();
+        for input in ["export.txt", "export.txt.gz"] {
+            let job = format!("-input {input} -mapper cat -D mapreduce.job.maps=7");
+            assert!(sandbox.result_of(&job) == expected, "{input}");
+        }
+        for end in [bytes.len() - 1, bytes.len() - 10] {
+            sandbox.write("cut.txt", &bytes[..end]);
+            sandbox.run("-input cut.txt -output x").failed(1, &["cut.txt", "UTF-16"]);
+        }
+    }
 }

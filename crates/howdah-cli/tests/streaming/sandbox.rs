@@ -111,11 +111,24 @@ impl Sandbox {
         self.finish(&mut self.command(arguments))
     }
 
-    /// Runs `command`, and checks that it leaves nothing of its own behind, however it ends.
+    /// Runs `command`, and checks that it leaves nothing of its own behind that it has not reported.
     pub(crate) fn finish(&self, command: &mut Command) -> Run {
+        let run = self.leave(command);
+        if [&run.stderr, &run.stdout].iter().any(|text| text.contains("is kept for three days")) {
+            self.clean();
+        }
+        self.assert_tidy();
+        run
+    }
+
+    pub(crate) fn clean(&self) -> Run {
+        self.leave(&mut self.shell("$HOWDAH clean")).succeeded()
+    }
+
+    /// Runs `command`, and lets it keep what it will.
+    pub(crate) fn leave(&self, command: &mut Command) -> Run {
         let output = command.output().unwrap();
         let stderr = String::from_utf8(output.stderr).unwrap();
-        self.assert_tidy();
         let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
         Run {
             stdout,
@@ -185,6 +198,11 @@ pub(crate) fn read_tree(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
             (file.path().strip_prefix(root).unwrap().into(), fs::read(file.path()).unwrap())
         })
         .collect()
+}
+
+/// Whether the process `id` has ended.
+pub(crate) fn has_ended(id: impl std::fmt::Display) -> bool {
+    fs::read_to_string(format!("/proc/{id}/stat")).ok().is_none_or(|state| state.contains(") Z "))
 }
 
 /// Waits for something that another process is about to do.

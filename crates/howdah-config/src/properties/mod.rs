@@ -84,11 +84,17 @@ impl Configuration {
         expanded
     }
 
-    /// Takes out the secrets, and whatever may have come from them or from the environment.
+    /// Whether a property is a secret, or may have come from one or from the environment.
+    pub fn is_private(&self, name: &str) -> bool {
+        secrets::is_secret(name) || self.derived.iter().any(|own| own == name)
+    }
+
+    /// Takes out all that are [private](Self::is_private).
     pub fn take_secrets(&mut self) -> Vec<(String, String)> {
-        self.values
-            .extract_if(.., |name, _| secrets::is_secret(name) || self.derived.contains(name))
-            .collect()
+        let all = std::mem::take(&mut self.values).into_iter();
+        let (private, public): (Vec<_>, _) = all.partition(|(name, _)| self.is_private(name));
+        self.values = public.into_iter().collect();
+        private
     }
 
     /// A property's value as it was set.

@@ -46,7 +46,9 @@ impl Loader<'_> {
             "over {MAX_FILES} files; does {} include itself?",
             path.display()
         );
-        let text = fs_err::read_to_string(path)?;
+        let bytes = fs_err::read(path)?;
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        ensure!(!is_malformed, "{} is not UTF-8 or UTF-16; save it as UTF-8", path.display());
         let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
         let document = Document::parse_with_options(text.trim_start(), options)
             .with_context(|| format!("{} is not well-formed XML", path.display()))?;

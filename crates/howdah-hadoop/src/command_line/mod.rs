@@ -6,7 +6,8 @@ mod properties;
 use std::ffi::OsString;
 use std::fmt::Write;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use howdah_config::pasted;
 
 pub use properties::Caller;
 pub(crate) use properties::PROTOCOLS;
@@ -98,9 +99,6 @@ const GENERIC: [Opt; 8] = [
     Opt::LibJars,
     Opt::TokenCacheFile,
 ];
-
-/// Hyphens and dashes that word processors put in the place of `-`.
-const PASTED_DASHES: [char; 5] = ['‐', '‑', '–', '—', '−'];
 
 /// The text of `-help`.
 pub fn help() -> String {
@@ -226,7 +224,7 @@ fn recognise(word: &str) -> Option<(&'static Definition, Option<&str>)> {
 }
 
 fn looks_like_option(word: &str) -> bool {
-    word.starts_with('-') || recognise(&word.replace(PASTED_DASHES, "-")).is_some()
+    word.starts_with('-') || recognise(&word.replace(pasted::DASHES, "-")).is_some()
 }
 
 /// Removes one pair of double quotes from around the whole value.
@@ -236,7 +234,7 @@ fn unquote(value: &str) -> String {
 }
 
 fn unknown(word: &str) -> anyhow::Error {
-    if word.starts_with(PASTED_DASHES) {
+    if word.starts_with(pasted::DASHES) {
         return anyhow!("`{word}` starts with a typographic dash; type a plain - instead");
     }
     if !word.starts_with('-') {
@@ -257,35 +255,6 @@ fn unknown(word: &str) -> anyhow::Error {
         Some(nearest) => anyhow!("unknown option {word}; did you mean {}?", nearest.spelling),
         None => anyhow!("unknown option {word}; see `howdah streaming -help`"),
     }
-}
-
-/// Splits `-cmdenv` values into variables. A word that is not `NAME=...` continues a value.
-pub(crate) fn parse_variables<'a>(
-    values: impl Iterator<Item = &'a str>,
-) -> Result<Vec<(String, String)>> {
-    let is_name = |name: &str| {
-        name.starts_with(|c: char| c.is_alphabetic() || c == '_')
-            && name.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c))
-    };
-    let mut variables: Vec<(String, String)> = Vec::new();
-    for text in values {
-        let first = variables.len();
-        for word in text.split(' ') {
-            match (
-                word.split_once('=').filter(|(name, _)| is_name(name)),
-                variables[first..].last_mut(),
-            ) {
-                (Some((name, value)), _) => variables.push((name.to_owned(), value.to_owned())),
-                (None, Some((_, value))) => value.extend([" ", word]),
-                (None, None) if word.is_empty() => {}
-                (None, None) => bail!("-cmdenv needs NAME=VALUE, not `{text}`"),
-            }
-        }
-    }
-    for (_, value) in &mut variables {
-        value.truncate(value.trim_end_matches(' ').len());
-    }
-    Ok(variables)
 }
 
 #[cfg(test)]
@@ -321,12 +290,5 @@ mod tests {
             let error = parse(line).err().unwrap().to_string();
             assert!(error.contains(message), "{line}: {error}");
         }
-    }
-
-    #[test]
-    fn a_variable_keeps_its_spaces() {
-        let variables = parse_variables(["A=x  y -Dk=v B=2", " C= "].into_iter()).unwrap();
-        let expected = [("A", "x  y -Dk=v"), ("B", "2"), ("C", "")];
-        assert_eq!(variables, expected.map(|(name, value)| (name.to_owned(), value.to_owned())));
     }
 }

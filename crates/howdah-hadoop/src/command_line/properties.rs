@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use howdah_config::job::{self, MAX_REDUCERS, REDUCERS};
 use howdah_config::paths::{DEFAULT_STORE, local_path};
-use howdah_config::{Configuration, engine, output};
+use howdah_config::{Configuration, engine, output, resume};
 
 use super::{CommandLine, Opt};
 
@@ -21,7 +21,7 @@ pub(crate) const PROTOCOLS: [&str; 4] =
     ["stream.map.input", "stream.map.output", "stream.reduce.input", "stream.reduce.output"];
 
 /// Hadoop's defaults for the properties that scripts are likely to look for in their environment.
-const DEFAULTS: [(&str, &str); 14] = [
+const DEFAULTS: [(&str, &str); 11] = [
     (DEFAULT_STORE, "file:///"),
     (REDUCERS, "1"),
     ("mapreduce.framework.name", "local"),
@@ -29,13 +29,10 @@ const DEFAULTS: [(&str, &str); 14] = [
     ("mapreduce.job.name", "streamjob"),
     ("mapreduce.job.queuename", "default"),
     ("mapreduce.map.cpu.vcores", "1"),
-    ("mapreduce.map.maxattempts", "4"),
     ("mapreduce.map.output.compress", "false"),
     ("mapreduce.output.fileoutputformat.compress", "false"),
     ("mapreduce.reduce.cpu.vcores", "1"),
-    ("mapreduce.reduce.maxattempts", "4"),
     ("mapreduce.task.io.sort.mb", "100"),
-    ("mapreduce.task.timeout", "600000"),
 ];
 
 /// Options that do no more than set properties.
@@ -59,6 +56,7 @@ impl CommandLine {
         for (name, value) in DEFAULTS {
             config.set(name, value);
         }
+        config.set(job::TIMEOUT, job::USUAL_TIMEOUT);
         for name in ["user.name", "mapreduce.job.user.name"] {
             config.set(name, job::user_name());
         }
@@ -96,6 +94,7 @@ impl CommandLine {
                 howdah_config::parse_number("-numReduceTasks", text, 0..=MAX_REDUCERS)?,
             );
         }
+        resume::apply_settings(&mut config);
         if self.first(Opt::Reducer) == Some("NONE") {
             config.set(REDUCERS, 0);
         }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 /// Some ranges of a key, given by fields and bytes.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct KeyFields {
+pub struct KeyFields {
     separator: Vec<u8>,
     pub(super) specs: Vec<Spec>,
 }
@@ -27,7 +27,7 @@ pub(super) struct Spec {
 
 impl KeyFields {
     /// Parses options such as `-k1,1 -k2,2nr`. Hadoop ignores every other word, `-rn` included.
-    pub(crate) fn parse(options: &str, separator: &str) -> Result<Self> {
+    pub fn parse(options: &str, separator: &str) -> Result<Self> {
         let mut whole_key = Spec { start_field: 1, start_byte: 1, ..Spec::default() };
         let mut specs = Vec::new();
         let mut words = options.split_ascii_whitespace();

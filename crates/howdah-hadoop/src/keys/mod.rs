@@ -6,7 +6,7 @@ mod order;
 mod partitioner;
 mod router;
 
-pub(crate) use fields::KeyFields;
-pub(crate) use order::KeyOrder;
-pub(crate) use partitioner::Partitioner;
+pub use fields::KeyFields;
+pub use order::{Encoded, KeyOrder};
+pub use partitioner::Partitioner;
 pub(crate) use router::{Route, Router};

@@ -24,13 +24,15 @@ const PRESENT: u8 = 2;
 
 /// An order of keys by some of their fields. Keys that tie stay in input order.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct KeyOrder(pub(crate) KeyFields);
+pub struct KeyOrder(pub KeyFields);
 
 /// A key and its value, in the form that the shuffle takes.
 #[derive(Default)]
-pub(crate) struct Encoded {
-    pub(crate) sort_key: Vec<u8>,
-    pub(crate) payload: Vec<u8>,
+pub struct Encoded {
+    /// What the record is ordered by.
+    pub sort_key: Vec<u8>,
+    /// The rest of the key, and the value.
+    pub payload: Vec<u8>,
 }
 
 impl KeyOrder {
@@ -48,7 +50,7 @@ impl KeyOrder {
     ///
     /// Of those two keys, one is a prefix of the other.
     #[inline]
-    pub(crate) fn encode(&self, ordered_as: &[u8], key: &[u8], value: &[u8], out: &mut Encoded) {
+    pub fn encode(&self, ordered_as: &[u8], key: &[u8], value: &[u8], out: &mut Encoded) {
         let (stretch, start) = self.write_sort_key(ordered_as, &mut out.sort_key);
         let stretch = stretch.start.min(key.len())..stretch.end.min(key.len());
         let (before, after) = (&key[..stretch.start], &key[stretch.end..]);
@@ -61,11 +63,7 @@ impl KeyOrder {
 
     /// Appends the real key to `out`, and returns the value.
     #[inline]
-    pub(crate) fn decode<'a>(
-        sort_key: &[u8],
-        payload: &'a [u8],
-        out: &mut Vec<u8>,
-    ) -> Result<&'a [u8]> {
+    pub fn decode<'a>(sort_key: &[u8], payload: &'a [u8], out: &mut Vec<u8>) -> Result<&'a [u8]> {
         let decoded = varints::take(payload).and_then(|([before, after, stretch, start], rest)| {
             let (before, rest) = rest.split_at_checked(before)?;
             let (after, value) = rest.split_at_checked(after)?;

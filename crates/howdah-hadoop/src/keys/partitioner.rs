@@ -8,7 +8,7 @@ use super::KeyFields;
 
 /// Which reducer gets a key.
 #[derive(Serialize, Deserialize)]
-pub(crate) enum Partitioner {
+pub enum Partitioner {
     /// The default, `HashPartitioner`.
     HashCode,
     /// `KeyFieldBasedPartitioner` without options, which hashes the key as a Java string.
@@ -24,13 +24,7 @@ pub(crate) enum Partitioner {
 impl Partitioner {
     /// `key` is a field of this `kind`, and is ordered by `sort_key`.
     #[inline]
-    pub(super) fn partition(
-        &self,
-        kind: Kind,
-        key: &[u8],
-        sort_key: &[u8],
-        partitions: u32,
-    ) -> u32 {
+    pub fn partition(&self, kind: Kind, key: &[u8], sort_key: &[u8], partitions: u32) -> u32 {
         let hash = match self {
             _ if partitions == 1 => return 0,
             Self::Sampled => return 0,

@@ -6,7 +6,10 @@ use anyhow::{Context, Result, bail};
 use howdah_io::input::{Reader, UnitInput};
 use howdah_io::text::PairSplitter;
 use howdah_io::writable::{Kind, Kinds};
-use howdah_runtime::{Builtin, Code, Output, PartOutput, Program, Secrets, ShuffleOutput, Unit};
+use howdah_runtime::resume::Recipe;
+use howdah_runtime::{
+    Builtin, Code, Output, PartOutput, Program, Secrets, ShuffleOutput, SideFile, Unit,
+};
 use howdah_shuffle::SortedInput;
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +47,12 @@ pub(super) enum Step<S> {
     Stock(S),
 }
 
+impl<S> Step<S> {
+    pub(super) fn command(&self) -> Option<&Piped> {
+        if let Self::Command(command) = self { Some(command) } else { None }
+    }
+}
+
 /// A command, and the protocols of its two pipes.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Piped {
@@ -54,6 +63,21 @@ pub(super) struct Piped {
 
 impl Code for Streaming {
     const KIND: &str = "streaming";
+
+    fn describe(&self, recipe: &mut Recipe, shipped: &[SideFile]) -> Result<()> {
+        const REDUCING: usize = 1;
+        recipe.add("the mapper", 0, &self.mapper)?;
+        recipe.add("the combiner", 0, &self.combiner)?;
+        recipe.add("the order of keys", 0, &(&self.router, &self.combining_order))?;
+        recipe.add("the reducer", REDUCING, &self.reducer)?;
+        let combiner = self.combiner.as_ref().and_then(Step::command);
+        for (command, stage) in
+            [(self.mapper.command(), 0), (combiner, 0), (self.reducer.command(), REDUCING)]
+        {
+            command.iter().try_for_each(|own| own.script.describe(recipe, stage, shipped))?;
+        }
+        self.scripts.environment.describe(recipe, REDUCING)
+    }
 
     fn take_secrets(&mut self) -> Secrets {
         self.scripts.environment.take_secrets()

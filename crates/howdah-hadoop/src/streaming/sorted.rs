@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 
 use anyhow::Result;
+use howdah_io::progress;
 use howdah_shuffle::{SortedInput, Stretches};
 
 use crate::keys::{KeyOrder, Router};
@@ -70,6 +71,7 @@ impl Reduced {
             format(key, value, &mut self.bytes)
         };
         while stretch.advance()? {
+            progress::note();
             let record = stretch.record();
             let (mut key, mut value) = (record.key, record.value);
             if has_sort_keys {

@@ -247,8 +247,8 @@ pub(crate) fn ensure_text(head: &[u8]) -> Result<()> {
         | [0xff, 6, 0, 0, b's', b'N', ..]
         | [0x5d, 0, 0, _, _, 0xff, 0xff, ..] => other("compressed data", "decompress it first"),
         [b'P', b'K', 3, 4, ..] => other("a zip archive", "unpack it first"),
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-            other("UTF-16", "convert it with `iconv -f UTF-16 -t UTF-8`")
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
+            other("UTF-32", "convert it with `iconv -f UTF-32 -t UTF-8`")
         }
         _ if crate::sequence::is_header(head) => other(
             "a sequence file",

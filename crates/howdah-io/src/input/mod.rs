@@ -6,6 +6,7 @@ mod reader;
 pub(crate) mod tests;
 mod xml;
 
+use std::collections::HashSet;
 use std::io::{self, Read};
 
 use anyhow::{Result, bail, ensure};
@@ -13,11 +14,12 @@ use serde::{Deserialize, Serialize};
 
 pub use reader::{Reader, UnitInput};
 
+use crate::at_once;
 use crate::codec::Codec;
 use crate::listing::InputFile;
 use crate::sequence::{self, View};
 use crate::split::{self, Split, SplitSizing};
-use crate::text::{Delimiter, MAX_RECORD_BYTES};
+use crate::text::{Delimiter, MAX_RECORD_BYTES, utf16};
 use crate::writable::{Kind, Kinds};
 
 /// The fields of a key and of its value.
@@ -98,14 +100,30 @@ impl FileInput {
             }
             format => matches!(format, InputFormat::KeyValue(_)),
         };
-        let may_cut = |file: &InputFile| {
-            file.codec == Codec::Plain || file.codec == Codec::Bzip2 && cuts_bzip2
+        let cut = |whole: &HashSet<_>| {
+            let may_cut = |file: &InputFile| {
+                (file.codec == Codec::Plain || file.codec == Codec::Bzip2 && cuts_bzip2)
+                    && !whole.contains(&file.location)
+            };
+            match cutting {
+                Cutting::BySize | Cutting::PlainBySize => split::by_size(&files, sizing, may_cut),
+                Cutting::ByLines(lines) => split::by_lines(&files, lines),
+                Cutting::Combined(size) => split::combined(&files, size, may_cut),
+            }
         };
-        let splits = match cutting {
-            Cutting::BySize | Cutting::PlainBySize => split::by_size(&files, sizing, may_cut)?,
-            Cutting::ByLines(lines) => split::by_lines(&files, lines)?,
-            Cutting::Combined(size) => split::combined(&files, size, may_cut)?,
-        };
+        let mut splits = cut(&HashSet::new())?;
+        // UTF-16 is not cut. Only a file that would be is worth opening to find out.
+        let of_files = splits.chunk_by(|a, b| a.file == b.file);
+        let divided: Vec<_> =
+            of_files.filter(|own| own.len() > 1).map(|own| &files[own[0].file]).collect();
+        if let Some(first) = divided.first().filter(|_| format.is_text()) {
+            let look = |file: &&InputFile| Ok(utf16::is_utf16(file).then(|| file.location.clone()));
+            let whole: HashSet<_> =
+                at_once::map(&first.location, &divided, look)?.into_iter().flatten().collect();
+            if !whole.is_empty() {
+                splits = cut(&whole)?;
+            }
+        }
         Ok(Self { files, splits, format })
     }
 
@@ -164,6 +182,10 @@ impl InputFormat {
             (_, Cutting::ByLines(_)) => bail!("only lines can be cut by lines"),
             _ => Ok(()),
         }
+    }
+
+    fn is_text(&self) -> bool {
+        !matches!(self, Self::FixedLength(_) | Self::Sequence(_))
     }
 
     /// The kinds of its pairs, unless a sequence file names others.

@@ -8,7 +8,7 @@ use super::{InputFormat, PairSource};
 use crate::listing::InputFile;
 use crate::sequence::SequenceReader;
 use crate::split::Split;
-use crate::text::{Delimiter, TextReader};
+use crate::text::{Delimiter, TextReader, utf16};
 use crate::window::Window;
 use crate::writable::{Kind, Kinds, from_long};
 
@@ -74,7 +74,10 @@ impl<'a> Reader<'a> {
     ) -> Result<Self> {
         let text = |delimiter| TextReader::open(file, split, delimiter, threads);
         let window = |start: u64| -> Result<_> {
-            let decoded = file.codec.decode(file.read_from(start)?, threads);
+            let mut decoded = file.codec.decode(file.read_from(start)?, threads);
+            if start == 0 && format.is_text() {
+                decoded = decoded.and_then(|text| Ok(utf16::as_utf8(text)?.0));
+            }
             Ok(Window::new(decoded.with_context(|| file.unreadable())?, start))
         };
         // The offsets in a compressed file pass its stored length.

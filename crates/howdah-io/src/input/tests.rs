@@ -17,12 +17,7 @@ fn read_units(
     let files = files.iter().map(|(name, bytes)| {
         let location = Location::new(directory.path().join(name)).unwrap();
         std::fs::write(&location, bytes).unwrap();
-        InputFile {
-            codec: Codec::of(&location).unwrap(),
-            location,
-            length: bytes.len() as u64,
-            block_size: None,
-        }
+        InputFile::at(location).unwrap()
     });
     let sizing = SplitSizing { max_size: u64::MAX, wanted: 1, min_size: size, block_size: size };
     let input = FileInput::new(files.collect(), format, cutting, sizing)?;

@@ -13,8 +13,8 @@ use rustix::io::Errno;
 use tempfile::TempPath;
 
 use super::{
-    Attribute, DRAFT_PREFIX, EntryKind, Existing, NewFile, OpenFile, Status, Store, accounts,
-    names_in, replace_in_two_steps,
+    Attribute, DRAFT_PREFIX, EntryKind, Existing, NewFile, OpenFile, Status, Store, Version,
+    accounts, names_in, replace_in_two_steps,
 };
 use crate::Location;
 use crate::output::rename_new;
@@ -74,7 +74,15 @@ impl LocalStore {
             _ => EntryKind::Special,
         };
         let has_length = kind != EntryKind::Directory || self.root.is_none();
+        let nanoseconds = |seconds: i64, part| {
+            seconds.wrapping_mul(1_000_000_000).wrapping_add(part).cast_unsigned()
+        };
+        let version = Version {
+            written: nanoseconds(metadata.mtime(), metadata.mtime_nsec()),
+            touched: nanoseconds(metadata.ctime(), metadata.ctime_nsec()),
+        };
         Ok(Status {
+            version,
             kind,
             length: if has_length { metadata.len() } else { 0 },
             mode: metadata.mode() & 0o1777,
@@ -262,6 +270,9 @@ impl Read for DiskRange {
             return Ok(0);
         }
         let count = file.0.read_at(&mut out[..most], unread.start)?;
+        if count == 0 {
+            return Err(io::Error::other("it has shrunk while being read"));
+        }
         unread.start += count as u64;
         Ok(count)
     }

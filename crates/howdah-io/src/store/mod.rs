@@ -180,6 +180,8 @@ pub struct Status {
     pub modified: SystemTime,
     /// When it was last read.
     pub accessed: SystemTime,
+    /// What tells its bytes from those that it has had before.
+    pub version: Version,
     /// Whether the name is a link, and the rest describes what that leads to.
     pub is_linked: bool,
     /// The size of its blocks, unless it is on the disk.
@@ -195,6 +197,15 @@ impl Status {
     pub fn is_directory(&self) -> bool {
         self.kind == EntryKind::Directory
     }
+}
+
+/// Marks that change when a file does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Version {
+    /// Its time of writing, or on S3 its tag.
+    pub written: u64,
+    /// On the disk, a mark that no tool can set back, but that a new name or mode changes too.
+    pub touched: u64,
 }
 
 /// The kinds of a directory's entries.

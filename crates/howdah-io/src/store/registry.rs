@@ -57,6 +57,18 @@ pub fn export() -> Vec<(String, Settings)> {
     entries().iter().map(|(uri, entry)| (uri.clone(), entry.settled.clone())).collect()
 }
 
+/// Whether the store `uri` has been set up.
+pub fn knows(uri: &str) -> bool {
+    entries().contains_key(uri)
+}
+
+/// What it takes to [connect] to the store `uri` again, but for the secrets.
+pub fn public_properties(uri: &str) -> Settings {
+    let mut properties = entries().get(uri).map(|own| own.properties.clone()).unwrap_or_default();
+    properties.retain(|name, value| !secrets::is_secret(name) && secrets::hide(&value) == *value);
+    properties
+}
+
 /// Makes those stores known. If they `have_answered` on this machine, a silence is waited out.
 pub fn adopt(stores: Vec<(String, Settings)>, have_answered: bool) {
     for (uri, settled) in stores {

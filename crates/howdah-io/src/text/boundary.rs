@@ -94,6 +94,7 @@ impl Text<'_> {
     }
 
     fn read(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
+        crate::progress::note();
         let mut bytes = vec![0; range.end.min(self.length).saturating_sub(range.start) as usize];
         self.file.read_at(&mut bytes, range.start.min(self.length))?;
         Ok(bytes)

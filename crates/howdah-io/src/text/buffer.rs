@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind, Read};
 
 use super::{Block, Delimiter};
+use crate::{progress, window};
 
 /// The longest record that we accept.
 pub const MAX_RECORD_BYTES: usize = 1 << 30;
@@ -45,6 +46,7 @@ impl BlockBuffer {
         match source.read(&mut self.bytes[self.filled..end]) {
             Ok(0) => (self.taken, self.is_finished) = (self.filled, true),
             Ok(count) => {
+                progress::note();
                 self.filled += count;
                 let bytes = &self.bytes[..self.filled];
                 self.taken = self.delimiter.end_of_last(bytes, searched).unwrap_or(0);
@@ -63,6 +65,15 @@ impl BlockBuffer {
         Ok(&self.bytes[..self.taken])
     }
 
+    /// Forgets all but the first `most` bytes of an unfinished record.
+    pub fn abridge(&mut self, most: usize) {
+        // Its last byte may be half of a line end.
+        if self.filled > self.taken + most {
+            self.bytes[self.taken + most] = self.bytes[self.filled - 1];
+            self.filled = self.taken + most + 1;
+        }
+    }
+
     /// Drops the last block, and makes room for another read.
     fn roll(&mut self) -> io::Result<()> {
         let was_full = self.filled == self.bytes.len();
@@ -79,7 +90,7 @@ impl BlockBuffer {
         }
         let capacity = self.bytes.len();
         if was_full && (capacity < STEADY_CAPACITY || self.filled > capacity / 2) {
-            self.bytes.resize(capacity + capacity.min(STEADY_CAPACITY), 0);
+            window::grow(&mut self.bytes, capacity + capacity.min(STEADY_CAPACITY))?;
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ mod pairs;
 mod reader;
 mod record;
 mod scan;
+pub(crate) mod utf16;
 
 pub use block::{Block, Delimiter};
 pub use buffer::{BlockBuffer, MAX_RECORD_BYTES};

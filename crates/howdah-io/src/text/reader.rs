@@ -5,7 +5,7 @@ use std::io::Read;
 use anyhow::{Context, Result};
 
 use super::bzip2_split::Bzip2Split;
-use super::{Block, BlockBuffer, Delimiter, boundary};
+use super::{Block, BlockBuffer, Delimiter, boundary, utf16};
 use crate::codec::{self, Bzip2Blocks, Codec, Pieces};
 use crate::listing::InputFile;
 use crate::split::Split;
@@ -19,6 +19,7 @@ pub struct TextReader {
     buffer: BlockBuffer,
     /// Whether the first record is still to come, and belongs to the split before.
     skips_record: bool,
+    pub(crate) is_utf16: bool,
 }
 
 impl TextReader {
@@ -46,9 +47,14 @@ impl TextReader {
             }),
             codec => codec.decode(stored(), threads),
         };
+        let decoded = decoded.and_then(|text| {
+            if split.start == 0 { utf16::as_utf8(text) } else { Ok((text, false)) }
+        });
+        let (decoded, is_utf16) = decoded.with_context(|| input.unreadable())?;
         Ok(Self {
             file: input.clone(),
-            decoded: decoded.with_context(|| input.unreadable())?,
+            decoded,
+            is_utf16,
             buffer: BlockBuffer::new(delimiter.clone(), range.start),
             skips_record: input.codec == Codec::Bzip2 && split.start > 0,
         })
@@ -93,13 +99,7 @@ mod tests {
     fn read(text: &[u8], delimiter: &Delimiter, size: u64) -> Vec<(Split, Records)> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
-        let location = Location::new(&file).unwrap();
-        let files = [InputFile {
-            location,
-            length: text.len() as u64,
-            codec: Codec::Plain,
-            block_size: None,
-        }];
+        let files = [InputFile::at(Location::new(&file).unwrap()).unwrap()];
         let sizing =
             SplitSizing { max_size: u64::MAX, wanted: 1, min_size: size, block_size: size };
         let read_split = |split: Split| {

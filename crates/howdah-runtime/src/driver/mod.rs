@@ -1,128 +1,72 @@
 //! The driver: runs plans in turn, adds up their counters, and commits their output.
 
 mod commit;
+mod interim;
+mod job;
+mod ledger;
 mod monitor;
 mod packing;
-mod signals;
+mod receipt;
+mod setup;
 mod stages;
 #[cfg(test)]
 mod tests;
+mod watcher;
+mod workplace;
 
 use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use howdah_io::Location;
-use howdah_io::store::{DRAFT_PREFIX, registry};
+use howdah_shuffle::Damaged;
 
 pub use commit::PathRefusal;
+pub(crate) use commit::release;
+use interim::{Interim, Lacking};
+pub use interim::{Standing, note_read};
+use job::Job;
 use monitor::Monitor;
-use signals::Watch;
-pub use signals::{Interrupted, catch_signals};
-use stages::{Job, StageRunner};
+use receipt::Receipt;
+pub use setup::Setup;
+use workplace::Workplace;
 
-use crate::attempt::Briefing;
-use crate::engine::{Engine, Sight};
-use crate::job_list::JobCard;
-use crate::work_dir::{self, PrivateDir};
+use crate::engine::Engine;
+use crate::resume::{self, INPUT, Ingredients, Recipe, Shipped};
+use crate::signals::Watch;
+use crate::work_dir::{self, JobDir};
 use crate::{
-    Code, Counters, Destination, EngineChoice, Parcel, Plan, SideFile, Source, Tally, side_files,
+    Code, Counters, Destination, Parcel, Plan, SideFile, Stage, Tally, plan, side_files, terminal,
 };
 
-/// The nodes look for one file in each of this many input directories.
-const MAX_INPUT_SIGHTS: usize = 100;
-
-/// What holds for all jobs of one driver.
-pub struct Setup {
-    /// What runs their tasks.
-    pub engine: EngineChoice,
-    /// The directory on this machine in which the driver makes its own.
-    pub scratch: Location,
-    /// If set, run files and what else tasks share go into a hidden directory in this one.
-    pub shared: Option<Location>,
-    /// What each task finds in its directory.
-    pub side_files: Vec<SideFile>,
-    /// If set, the jobs are on the [list](crate::job_list), and log their progress as Hadoop's do.
-    pub card: Option<JobCard>,
-}
-
-impl Setup {
-    /// Fails if writing `destination` would destroy something, such as one of `inputs`.
-    pub fn ensure_free<'a>(
-        &'a self,
-        destination: &Destination,
-        inputs: impl Iterator<Item = &'a Location>,
-    ) -> Result<()> {
-        if destination.is_scratch {
-            return Ok(());
-        }
-        let inputs = inputs.chain(self.side_files.iter().map(|file| &file.source));
-        commit::ensure_free(destination, inputs).map_err(PathRefusal::from)?;
-        let output = &destination.directory;
-        ensure!(
-            !self
-                .shared
-                .iter()
-                .chain([&self.scratch])
-                .any(|work| work.starts_with(output)
-                    || work.identity().starts_with(output.identity())),
-            "the work directory cannot be inside the output {output}; choose another with --work-dir"
-        );
-        Ok(())
-    }
-}
-
-/// A driver's directories. Dropping it removes them.
-struct Workplace {
-    local: PrivateDir,
-    shared: Option<PrivateDir>,
-    /// Where parcels go, if the engine has other machines.
-    depot: Option<Location>,
-    side_files: Vec<SideFile>,
-    side_copies: Parcel,
-}
-
-impl Workplace {
-    fn create(setup: &Setup, watch: &Watch) -> Result<Self> {
-        const ADVICE: &str = "cannot make a work directory; choose another place with --work-dir";
-        let create = |parent: &Location, prefix| {
-            let directory =
-                parent.create_directories().and_then(|()| PrivateDir::create_in(parent, prefix));
-            directory.inspect(|own| watch.remove_on_signal(&own.0)).context(ADVICE)
-        };
-        let local = create(&setup.scratch, "howdah-")?;
-        let shared = setup.shared.as_ref().map(|parent| {
-            create(parent, DRAFT_PREFIX)
-                .with_context(|| format!("{parent} is to hold the shuffle, and perhaps the output"))
-        });
-        let shared = shared.transpose().map_err(PathRefusal::from)?;
-        let depot =
-            setup.engine.has_nodes().then(|| shared.as_ref().unwrap_or(&local).0.child("parcels"));
-        depot.iter().try_for_each(Location::create_directories)?;
-        let side_copies =
-            Parcel::new(side_files::copy_in(&setup.side_files, &local.0)?, depot.as_ref())?;
-        Ok(Self { local, shared, depot, side_files: setup.side_files.clone(), side_copies })
-    }
-
-    /// The one that all tasks can reach.
-    fn shared(&self) -> &Location {
-        &self.shared.as_ref().unwrap_or(&self.local).0
-    }
-}
-
-/// Runs jobs, and keeps what they share. Dropping it removes all scratch.
+/// Runs jobs, and keeps what they share. Dropping it [closes](Self::close) it as after an error.
 pub struct Driver {
     setup: Setup,
     /// It comes first, so that every task is dead before the directories go.
     engine: Box<dyn Engine>,
     place: Workplace,
-    /// How many names in those have been given out.
-    names: usize,
+    course: Course,
     watch: Watch,
+}
+
+/// What a driver has done so far. One that is resumed does the same again, under the same names.
+#[derive(Default)]
+struct Course {
+    jobs: usize,
+    local_names: usize,
+    interim: Interim,
+    /// A hash of all parcels that it has been asked to make.
+    parcels: u64,
+    /// Whether it is resumed, and each job so far was done already.
+    is_catching_up: bool,
+    /// Whether it has passed over any job, and whether it cannot go on because of that.
+    has_skipped: bool,
+    is_stuck: bool,
 }
 
 impl Driver {
     /// Makes the work directory, and ships the side files into it.
-    pub fn new(setup: Setup) -> Result<Self> {
+    pub fn new(mut setup: Setup) -> Result<Self> {
         ensure!(
             !crate::is_task(),
             "a task cannot start a job; start it from the driver, and if this is `main` or a test, \
@@ -130,8 +74,12 @@ impl Driver {
         );
         let watch = Watch::new();
         let _busy = watch.busy()?;
-        let place = Workplace::create(&setup, &watch)?;
-        Ok(Self { engine: setup.engine.create(&place.local.0), setup, place, names: 0, watch })
+        let place = Workplace::create(&mut setup, &watch)?;
+        if place.lease.is_resumed {
+            terminal::inform(format_args!("Resuming {}", place.lease.id));
+        }
+        let course = Course { is_catching_up: place.lease.is_resumed, ..Course::default() };
+        Ok(Self { engine: setup.engine.create(&place.run), setup, place, course, watch })
     }
 
     /// What the driver was made with.
@@ -139,21 +87,30 @@ impl Driver {
         &self.setup
     }
 
-    /// A name in the work directory that nothing has yet. All tasks can reach it.
-    pub fn fresh_shared(&mut self) -> Location {
-        let name = self.fresh_name();
-        self.place.shared().child(name)
+    /// The place for an output that is scratch. That goes some time after the last clone of this.
+    pub fn fresh_interim(&mut self) -> Arc<Location> {
+        self.course.interim.fresh(&self.place.lease.shared)
     }
 
-    /// The same on the driver's disk, for a file that is to become a [parcel](Self::parcel).
+    /// How such an output stands. A job that reads one that is gone is planned without its files.
+    pub fn standing(&self, directory: &Location) -> Standing {
+        self.course.interim.standing(directory)
+    }
+
+    /// A name on the driver's disk, for a file that is to become a [parcel](Self::parcel).
     pub fn fresh_local(&mut self) -> Location {
-        let name = self.fresh_name();
-        self.place.local.0.child(name)
+        self.course.local_names += 1;
+        self.place.run.child(self.course.local_names.to_string())
     }
 
     /// Puts the file or tree at a [fresh](Self::fresh_local) name within reach of all tasks.
-    pub fn parcel(&self, file: Location) -> Result<Parcel> {
-        Parcel::new(file, self.place.depot.as_ref())
+    pub fn parcel(&mut self, file: Location) -> Result<Parcel> {
+        if self.place.lease.is_resumable() {
+            let hashes = Shipped::hashes(&file)?;
+            let hashes = hashes.iter().map(|(path, hash)| (path.as_os_str(), hash));
+            self.course.parcels = resume::digest(&(self.course.parcels, Vec::from_iter(hashes)))?;
+        }
+        self.place.parcel(file)
     }
 
     /// The copy of the side file `name`, if there is one of that kind.
@@ -170,12 +127,12 @@ impl Driver {
     /// Makes a read-only copy of `file` at the [fresh](Self::fresh_local) name `copy`.
     pub fn copy_in(&self, file: &SideFile, copy: &Path) -> Result<()> {
         let _busy = self.watch.busy()?;
-        side_files::ship(file, copy, &self.place.local.0)?;
+        side_files::ship(file, copy, &self.place.run)?;
         side_files::protect(copy, |_| true)
     }
 
     /// Runs a job, and commits it if its counters pass `check`. After an error there is no new
-    /// output. The plan is left without its secrets.
+    /// output. The plan gets its id, and is left without its secrets.
     ///
     /// `tally` gets the sum of each stage that succeeds, and the tasks launched and failed in any.
     pub fn run<P: Code>(
@@ -187,88 +144,128 @@ impl Driver {
         for destination in &plan.destinations {
             self.setup.ensure_free(destination, plan.inputs())?;
         }
-        let mut monitor = Monitor::begin(self.setup.card.as_ref(), &plan.id);
-        let result = self.run_watched(plan, tally, check, &mut monitor);
-        monitor.end(&result, &tally.counters);
-        result
-    }
-
-    fn run_watched<P: Code>(
-        &mut self,
-        plan: &mut Plan<P>,
-        tally: &mut Tally,
-        check: impl FnOnce(&Counters) -> Result<()>,
-        monitor: &mut Monitor,
-    ) -> Result<()> {
-        let (busy, name) = (self.watch.busy()?, self.fresh_name());
-        let [scratch, shared] =
-            [&self.place.local.0, self.place.shared()].map(|root| PrivateDir(root.child(&name)));
-        scratch.0.create_directories()?;
-        let secrets = plan.program.take_secrets();
-        let (plan, file) = (&*plan, scratch.0.child("plan"));
-        work_dir::store(&file, plan)?;
-        let file = self.parcel(file)?;
-        let briefing = Briefing {
-            plan: file.clone(),
-            pass: file,
-            task: 0,
-            secrets,
-            stores: registry::export(),
-            node_cache: None,
-        };
-        let mut stagings =
-            plan.destinations.iter().map(commit::stage).collect::<Result<Vec<_>>>()?;
-        let outputs: Vec<Location> =
-            stagings.iter().map(|staging| staging.root().clone()).collect();
-        let is_wanted = || busy.check().and_then(|()| monitor.ensure_wanted());
-        let sights = self.sights(plan, &outputs);
-        self.engine.prepare(P::KIND, &sights, &is_wanted)?;
-
-        let (place, scratch, shared) = (&self.place, &scratch.0, &shared.0);
-        let job = Job {
-            plan,
-            kind: P::KIND,
-            place,
-            scratch,
-            shared,
-            briefing,
-            outputs,
-            check: &|| busy.check(),
-        };
-        let mut products =
-            StageRunner { job, tally, monitor, products: Vec::new() }.run(&mut *self.engine)?;
-        check(&tally.counters)?;
-        for (index, staging) in stagings.iter_mut().enumerate() {
-            staging
-                .gather(products.extract_if(.., |own| own.0 == index).map(|own| own.1).collect())?;
+        let (busy, lease) = (self.watch.busy()?, self.place.lease.clone());
+        self.course.jobs += 1;
+        plan.id = if self.course.jobs == 1 { lease.id.clone() } else { plan::new_id() };
+        let directory = JobDir::new(&lease.shared, self.course.jobs);
+        let is_resumed = self.course.is_catching_up;
+        let receipt: Option<Receipt> =
+            is_resumed.then(|| work_dir::load(&directory.receipt()).ok()).flatten();
+        let earlier = is_resumed.then(|| work_dir::load(&directory.recipe()).ok()).flatten();
+        let earlier = earlier.or(receipt.as_ref().map(|own| own.ingredients.clone()));
+        let ingredients = self.ingredients(plan, earlier.as_ref())?;
+        let receipt = receipt.filter(|own| own.ingredients == ingredients);
+        if is_resumed && let Some(done) = self.catch_up(&plan.destinations, &directory, receipt)? {
+            return tally.absorb(done).and_then(|()| check(&tally.counters));
         }
-        busy.check()?;
-        monitor.ensure_wanted()?;
-        let mut stagings: Vec<_> = stagings.iter_mut().zip(&plan.destinations).collect();
-        stagings.sort_by_key(|(_, destination)| !destination.is_scratch);
-        stagings.into_iter().try_for_each(|(staging, _)| staging.publish())
+        ensure!(!self.course.is_stuck, Lacking);
+        self.course.interim.tidy(lease.is_resumable());
+        lease.begin(plan.outputs().map(|own| &own.directory));
+        for destination in &mut plan.destinations {
+            destination.overwrite |= self.setup.own_outputs.contains(&destination.directory);
+        }
+
+        let mut monitor = Monitor::begin(self.setup.card.as_ref(), &plan.id);
+        let job = Job {
+            secrets: plan.program.take_secrets(),
+            plan,
+            setup: &self.setup,
+            place: &self.place,
+            busy: &busy,
+            scratch: JobDir::new(&self.place.run, self.course.jobs).0,
+            directory,
+            ingredients,
+            earlier: is_resumed.then(|| earlier.unwrap_or_default()),
+        };
+        let result = job.run(&mut *self.engine, tally, check, &mut monitor);
+        monitor.end(&result, &tally.counters);
+        result?;
+        plan.destinations
+            .iter()
+            .for_each(|own| self.course.interim.set(&own.directory, Standing::Written));
+        Ok(())
     }
 
-    /// What the tasks of `plan` must see. They deliver their files to `outputs`.
-    fn sights<P>(&self, plan: &Plan<P>, outputs: &[Location]) -> Vec<Sight> {
-        let work = self.place.shared();
-        let files = plan.stages.iter().flat_map(|stage| match &stage.source {
-            Source::Files(input) => &input.files[..],
-            Source::Shuffle { .. } => &[],
-        });
-        let mut files: Vec<_> = files.filter(|file| !file.location.starts_with(work)).collect();
-        files.dedup_by(|a, b| a.location.parent() == b.location.parent());
-        let inputs = files.iter().step_by(files.len() / MAX_INPUT_SIGHTS + 1);
-        let outputs = outputs.iter().zip(&plan.destinations).filter(|(_, own)| !own.is_scratch);
-        inputs
-            .map(|file| Sight::Input(file.location.clone(), file.length))
-            .chain(outputs.map(|(root, own)| Sight::Output(root.clone(), own.directory.clone())))
-            .chain([Sight::WorkDirectory(work.clone())])
-            .collect()
+    /// Whether the jobs that have ended with `result` must be run again from the first, because a
+    /// resumed driver has found that it lacks what one of those wrote. If so, it is ready for that.
+    pub fn start_over(&mut self, result: &Result<()>) -> Result<bool> {
+        let course = &self.course;
+        let is_damaged = result.as_ref().is_err_and(|error| error.is::<Damaged>());
+        if !(course.has_skipped
+            && (course.is_stuck || course.interim.lacks_any(false) || is_damaged))
+        {
+            return Ok(false);
+        }
+        terminal::inform("  a dataset is gone or damaged, so all jobs are run again");
+        self.forget_jobs_after(0)?;
+        (1..=course.local_names)
+            .try_for_each(|name| work_dir::remove(&self.place.run.child(name.to_string())))?;
+        self.setup.own_outputs = self.place.lease.own_outputs();
+        self.course = Course::default();
+        Ok(true)
     }
 
-    fn fresh_name(&mut self) -> String {
-        self.names += 1;
-        self.names.to_string()
+    /// Removes all scratch, or after an error all that a resumed job could not use.
+    pub fn close(self, result: Result<()>) -> Result<()> {
+        drop(self.engine);
+        match (self.place.lease.end(result.is_ok()), result) {
+            (Some(resumable), Err(error)) => Err(error.context(resumable)),
+            (_, result) => result,
+        }
+    }
+
+    fn ingredients<P: Code>(
+        &self,
+        plan: &Plan<P>,
+        earlier: Option<&Ingredients>,
+    ) -> Result<Ingredients> {
+        if !self.place.lease.is_resumable() {
+            return Ok(Ingredients::default());
+        }
+        let mut recipe = Recipe::default();
+        plan.program.describe(&mut recipe, &self.setup.side_files)?;
+        recipe.add("a cached file or a shared value", 0, &self.course.parcels)?;
+        let outputs = plan.destinations.iter().map(|own| (&own.directory, &own.part_prefix));
+        recipe.add("the output", 0, &Vec::from_iter(outputs))?;
+        // Interim inputs are as they were if all jobs before this one are. No stage depends on the
+        // input as a whole, since each unit's mark has its own splits.
+        let files = plan.stages.iter().flat_map(Stage::files);
+        let files = files.filter(|file| !file.location.starts_with(&self.place.lease.shared));
+        recipe.add(INPUT, usize::MAX, &Vec::from_iter(files))?;
+        recipe.finish(&self.place.shipped, &self.place.lease.id, earlier)
+    }
+
+    /// What the job has counted, if it is done. Else it is the first that this run works on.
+    fn catch_up(
+        &mut self,
+        destinations: &[Destination],
+        directory: &JobDir,
+        receipt: Option<Receipt>,
+    ) -> Result<Option<Tally>> {
+        let course = &mut self.course;
+        if let Some(receipt) = receipt
+            && let Some(standings) = receipt.standings(directory, destinations)?
+        {
+            for (destination, standing) in destinations.iter().zip(standings) {
+                course.interim.set(&destination.directory, standing);
+            }
+            course.has_skipped = true;
+            return Ok(Some(receipt.tally));
+        }
+        (course.is_catching_up, course.is_stuck) = (false, course.interim.lacks_any(true));
+        if course.has_skipped && !course.is_stuck {
+            terminal::inform(format_args!("  jobs: {} kept", course.jobs - 1));
+        }
+        work_dir::remove(&directory.receipt())?;
+        self.forget_jobs_after(self.course.jobs).map(|()| None)
+    }
+
+    fn forget_jobs_after(&self, last_kept: usize) -> Result<()> {
+        let lease = &self.place.lease;
+        for job in JobDir::all_in(&lease.shared)?.split_off(&(last_kept + 1)).values() {
+            lease.drop_drafts(&job.0);
+            work_dir::remove(&job.receipt()).and_then(|()| work_dir::remove(&job.0))?;
+        }
+        Ok(())
     }
 }

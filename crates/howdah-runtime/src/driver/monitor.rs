@@ -2,9 +2,8 @@
 
 use anyhow::{Result, bail};
 
-use super::Interrupted;
 use crate::job_list::{JobCard, JobRecord, Listed, State};
-use crate::{Counters, terminal};
+use crate::{Counters, Interrupted, terminal};
 
 /// The error of a job that `job -kill` has stopped.
 #[derive(Debug)]
@@ -47,15 +46,26 @@ impl Monitor {
         }
     }
 
-    /// Logs `message` where mrjob looks for the cause of a failure.
-    pub(super) fn task_failed(&self, is_map: bool, number: u32, message: &str) {
+    /// Tells of the latest of so many `failures` of a unit. That of the last is the job's error too.
+    pub(super) fn task_failed(
+        &self,
+        is_map: bool,
+        [number, failures]: [u32; 2],
+        is_last: bool,
+        message: &str,
+    ) {
         if let Some(record) = &self.record {
+            // This is where mrjob looks for the cause of a failure.
             let (job, kind) =
                 (record.id.trim_start_matches("job_"), if is_map { 'm' } else { 'r' });
-            let message = terminal::as_continuation(message);
+            let (attempt, message) = (failures - 1, terminal::as_continuation(message));
             terminal::inform(format_args!(
-                "Task Id : attempt_{job}_{kind}_{number:06}_0, Status : FAILED\nError: {message}"
+                "Task Id : attempt_{job}_{kind}_{number:06}_{attempt}, Status : FAILED\nError: {message}"
             ));
+        } else if !is_last {
+            let (kind, cause) =
+                (if is_map { "map" } else { "reduce" }, message.lines().next().unwrap_or_default());
+            terminal::warn(format_args!("{kind} task {number} is tried again: {cause}"));
         }
     }
 

@@ -1,5 +1,7 @@
 //! Packs consecutive units into tasks, so that thousands of small ones share a few processes.
 
+use std::ops::Range;
+
 use crate::attempt::Assignment;
 use crate::exchange::LEAST_GOOD_READ;
 
@@ -37,6 +39,27 @@ pub(super) fn pack(weights: &[u64], Room { cores, heaviest }: Room) -> Vec<Assig
 pub(super) fn pack_evenly(weights: &[u64], Room { cores, heaviest }: Room) -> Vec<Assignment> {
     let waves = whole(weights).div_ceil(cores as u64 * heaviest);
     pack_into(weights, waves * cores as u64)
+}
+
+/// Has `pack` pack all units but the ranges that are `done`, which are in order.
+pub(super) fn pack_around(
+    weights: &[u64],
+    done: impl Iterator<Item = Range<usize>>,
+    pack: impl FnOnce(&[u64]) -> Vec<Assignment>,
+) -> Vec<Assignment> {
+    let (mut missing, mut next) = (Vec::new(), 0);
+    for range in done.chain(std::iter::once(weights.len()..0)) {
+        missing.extend(std::mem::replace(&mut next, range.end)..range.start);
+    }
+    let tasks = pack(&Vec::from_iter(missing.iter().map(|&unit| weights[unit])));
+    let stretches =
+        tasks.into_iter().flat_map(|task| missing[task.units].chunk_by(|a, b| a + 1 == *b));
+    let task = |stretch: &[usize]| {
+        let units = stretch[0]..stretch[0] + stretch.len();
+        let own = &weights[units.clone()];
+        Assignment { units, weight: own.iter().sum(), cost: whole(own), ..Assignment::default() }
+    };
+    stretches.map(task).collect()
 }
 
 /// The tasks of a pass that spares `reducers` a small read from each file of `file_weights`, if

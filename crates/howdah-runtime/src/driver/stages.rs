@@ -1,31 +1,45 @@
-//! Runs the stages of one job.
+//! Runs the stages of one job, or what is missing of them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use anyhow::{Result, bail};
-use howdah_io::Location;
+use anyhow::Result;
 use howdah_io::input::UnitInput;
+use howdah_io::{Location, at_once, listing};
 use howdah_shuffle::partition::KeySample;
 
-use super::Workplace;
+use super::job::Job;
+use super::ledger::{self, Done, Ledger};
 use super::monitor::Monitor;
 use super::packing::{self, Room};
-use crate::attempt::{Assignment, Briefing, Failure, Pass, Product, Report, Tally, TaskFailed};
-use crate::engine::{Engine, Observer, Work};
-use crate::{Builtin, Combining, Parcel, Plan, Sink, Source, work_dir};
+use super::watcher::Watcher;
+use crate::attempt::{Assignment, Briefing, Pass, Product, Report, Tally};
+use crate::engine::{Engine, Work};
+use crate::work_dir::{self, PassDir};
+use crate::{Builtin, Code, Combining, Sink, Source};
 
-/// What the tasks of a pass have left for a later one.
+/// So many receipts are in memory at a time.
+const RECEIPTS_AT_ONCE: usize = 64;
+
+/// What the tasks of a stage, or those that merge its input, have made.
 #[derive(Default)]
-struct Shuffled {
-    /// Each run file in input order, and about how many bytes it holds.
-    files: Vec<(Location, u64)>,
-    /// The same for each partition.
+pub(super) struct Harvest {
+    /// By their places in the plan, less what is summed here, and with the weights of their run files.
+    reports: BTreeMap<(usize, usize), (Report, u64)>,
+    /// About how many bytes each partition holds.
     weights: Vec<u64>,
     sample: Option<KeySample>,
-    directories: Vec<Location>,
+    directories: Vec<PassDir>,
 }
 
-impl Shuffled {
+impl Harvest {
+    /// Adds `report`, which comes after all of a lower `rank`.
+    pub(super) fn accept(&mut self, rank: usize, mut report: Report) {
+        // Tasks times partitions is too much to keep.
+        let weights = std::mem::take(&mut report.partition_weights);
+        self.add(&weights, report.sample.take());
+        self.reports.insert((rank, report.units.start), (report, weights.iter().sum()));
+    }
+
     fn add(&mut self, weights: &[u64], sample: Option<KeySample>) {
         self.weights.resize(self.weights.len().max(weights.len()), 0);
         self.weights.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += weight);
@@ -35,96 +49,136 @@ impl Shuffled {
             _ => {}
         }
     }
+
+    /// Each run file in input order, and about how many bytes it holds.
+    fn files(&self) -> (Vec<Location>, Vec<u64>) {
+        self.reports
+            .values()
+            .filter_map(|(report, weight)| Some((report.run_file.clone()?, *weight)))
+            .unzip()
+    }
 }
 
-/// What is the same for all passes of a job.
-pub(super) struct Job<'a, P> {
-    pub(super) plan: &'a Plan<P>,
-    pub(super) kind: &'static str,
-    pub(super) place: &'a Workplace,
-    /// The job's own directory on the driver's disk, and the one that all tasks can reach.
-    pub(super) scratch: &'a Location,
-    pub(super) shared: &'a Location,
+/// What is the same for all passes of a round.
+pub(super) struct Round<'a> {
     /// It lacks only its pass.
     pub(super) briefing: Briefing,
-    pub(super) outputs: Vec<Location>,
-    /// Fails once a signal has come.
-    pub(super) check: &'a dyn Fn() -> Result<()>,
+    pub(super) outputs: &'a [Location],
+    pub(super) ledger: Ledger,
 }
 
 pub(super) struct StageRunner<'a, P> {
-    pub(super) job: Job<'a, P>,
+    pub(super) job: &'a Job<'a, P>,
+    pub(super) round: &'a Round<'a>,
+    /// What the stages have counted, and where the tasks that are launched and fail are.
+    pub(super) sum: &'a mut Tally,
     pub(super) tally: &'a mut Tally,
     pub(super) monitor: &'a mut Monitor,
     /// What units have left, each after its destination's index.
     pub(super) products: Vec<(usize, Product)>,
 }
 
-impl<P> StageRunner<'_, P> {
+impl<P: Code> StageRunner<'_, P> {
     pub(super) fn run(mut self, engine: &mut dyn Engine) -> Result<Vec<(usize, Product)>> {
-        let mut shuffled = HashMap::new();
-        for stage in 0..self.job.plan.stages.len() {
-            let (mut pass, input) = self.lay_out(stage, &mut shuffled, engine);
-            let mut read = input.directories;
-            let has_dear_reads = self.job.place.depot.is_some() || pass.directory.is_remote();
-            let weights: Vec<u64> = input.files.iter().map(|(_, weight)| *weight).collect();
-            let room = room(engine, &weights);
-            if has_dear_reads
-                && let Some(tasks) = packing::plan_merge(&weights, &mut pass.tasks, room)
+        let (plan, mut harvests) = (self.job.plan, HashMap::<usize, Harvest>::new());
+        for (stage, own) in plan.stages.iter().enumerate() {
+            let mut input = Harvest::default();
+            for (rank, earlier) in
+                own.feeders().iter().filter_map(|own| harvests.remove(own)).enumerate()
             {
-                let mut merge = self.pass(stage, true, tasks);
-                (merge.run_files, merge.key_ranges) =
-                    (std::mem::take(&mut pass.run_files), pass.key_ranges.take());
-                let merged = self.run_pass(merge, engine)?;
-                pass.run_files = merged.files.into_iter().map(|(file, _)| file).collect();
-                std::mem::replace(&mut read, merged.directories).iter().for_each(work_dir::discard);
+                input.add(&earlier.weights, earlier.sample);
+                input.reports.extend(
+                    earlier.reports.into_iter().map(|((_, unit), own)| ((rank, unit), own)),
+                );
+                input.directories.extend(earlier.directories);
             }
-            shuffled.insert(stage, self.run_pass(pass, engine)?);
+            let mut harvest = self.take_up(stage)?;
+            self.run_missing(stage, &mut input, &mut harvest, engine)?;
+            self.add_up(&mut harvest)?;
+            harvests.insert(stage, harvest);
             self.note_progress(stage, 1.0);
-            // A long chain of stages keeps no more scratch than a short one.
-            read.iter().for_each(work_dir::discard);
+            if stage + 1 < plan.stages.len() {
+                listing::ensure_unchanged(own.files())?;
+                // A long chain of stages keeps no more scratch than a short one.
+                input.directories.iter().for_each(|pass| work_dir::discard(&pass.runs()));
+            }
         }
         Ok(self.products)
     }
 
-    /// The pass of `stage`, and what it reads of the `earlier` ones.
-    fn lay_out(
-        &self,
+    /// What earlier rounds have made of `stage`.
+    fn take_up(&mut self, stage: usize) -> Result<Harvest> {
+        let (mut harvest, done) = (Harvest::default(), Vec::from_iter(self.round.ledger.of(stage)));
+        for some in done.chunks(RECEIPTS_AT_ONCE) {
+            let load = |done: &&Done| work_dir::load(&done.pass.receipt(&done.name));
+            at_once::map(&self.job.directory.0, some, load)?
+                .into_iter()
+                .for_each(|report| harvest.accept(0, report));
+        }
+        harvest.directories = done.iter().map(|done| done.pass.clone()).collect();
+        harvest.directories.dedup();
+        self.count(stage, 0, 0);
+        Ok(harvest)
+    }
+
+    fn run_missing(
+        &mut self,
         stage: usize,
-        earlier: &mut HashMap<usize, Shuffled>,
-        engine: &dyn Engine,
-    ) -> (Pass, Shuffled) {
-        let (plan, mut input, mut key_ranges) = (self.job.plan, Shuffled::default(), None);
+        input: &mut Harvest,
+        harvest: &mut Harvest,
+        engine: &mut dyn Engine,
+    ) -> Result<()> {
+        let (mut pass, (_, weights)) = (self.lay_out(stage, input, engine), input.files());
+        if pass.tasks.is_empty() {
+            return Ok(());
+        }
+        let fed_by: Vec<_> = input.reports.values().map(|(report, _)| &*report.name).collect();
+        let marks = ledger::marks(self.job.plan, stage, &self.job.ingredients, &fed_by)?;
+        let mut merged = Harvest::default();
+        if self.job.place.has_dear_reads()
+            && let Some(tasks) =
+                packing::plan_merge(&weights, &mut pass.tasks, room(engine, &weights))
+        {
+            let mut merge = self.pass(stage, true, tasks);
+            (merge.run_files, merge.key_ranges) =
+                (std::mem::take(&mut pass.run_files), pass.key_ranges.take());
+            self.run_pass(merge, &[], &mut merged, engine)?;
+            self.add_up(&mut merged)?;
+            pass.run_files = merged.files().0;
+        }
+        self.run_pass(pass, &marks, harvest, engine)?;
+        merged.directories.iter().for_each(|pass| work_dir::discard(&pass.0));
+        Ok(())
+    }
+
+    /// The pass for the units of `stage` that are not done.
+    fn lay_out(&self, stage: usize, input: &mut Harvest, engine: &dyn Engine) -> Pass {
+        let (plan, mut key_ranges) = (self.job.plan, None);
         let units = plan.units(stage);
+        input.add(&vec![0; units], None);
         let weights = match &plan.stages[stage].source {
             Source::Files(files) => files.units(1).map(UnitInput::weight).collect(),
-            Source::Shuffle { stages } => {
-                input.weights = vec![0; units];
-                for own in stages.iter().filter_map(|feeder| earlier.remove(feeder)) {
-                    input.add(&own.weights, own.sample);
-                    input.files.extend(own.files);
-                    input.directories.extend(own.directories);
-                }
-                if matches!(plan.stages[stages[0]].sink, Sink::Shuffle(shuffle) if shuffle.is_total_order)
-                {
+            Source::Shuffle { stages } => match plan.stages[stages[0]].sink {
+                Sink::Shuffle(shuffle) if shuffle.is_total_order => {
                     key_ranges = Some(
                         input.sample.take().unwrap_or(KeySample::new(units as u32)).into_ranges(),
                     );
                     vec![input.weights[0] / units as u64; units]
-                } else {
-                    input.weights.clone()
                 }
-            }
+                _ => input.weights.clone(),
+            },
         };
-        let mut tasks = match plan.stages[stage].sink {
+        let pack = match plan.stages[stage].sink {
             Sink::Shuffle(shuffle) if shuffle.combining == Combining::Hashed => {
-                packing::pack_evenly(&weights, room(engine, &weights))
+                packing::pack_evenly
             }
-            _ => packing::pack(&weights, room(engine, &weights)),
+            _ => packing::pack,
         };
-        tasks.iter_mut().for_each(|task| task.run_files = 0..input.files.len());
-        let run_files = input.files.iter().map(|(file, _)| file.clone()).collect();
-        (Pass { run_files, key_ranges, ..self.pass(stage, false, tasks) }, input)
+        let done = self.round.ledger.of(stage).map(|done| done.units.clone());
+        let mut tasks = packing::pack_around(&weights, done, |rest| pack(rest, room(engine, rest)));
+        let run_files = input.files().0;
+        tasks.iter_mut().for_each(|task| task.run_files = 0..run_files.len());
+        Pass { run_files, key_ranges, ..self.pass(stage, false, tasks) }
     }
 
     fn pass(&self, stage: usize, is_merge: bool, tasks: Vec<Assignment>) -> Pass {
@@ -134,52 +188,57 @@ impl<P> StageRunner<'_, P> {
             tasks,
             run_files: Vec::new(),
             key_ranges: None,
-            directory: self
-                .job
-                .shared
-                .child(format!("{}{stage}", if is_merge { 'm' } else { 's' })),
-            side_files: self.job.place.side_files.clone(),
+            directory: PassDir::new(&self.job.directory, stage, is_merge),
+            side_files: self.job.setup.side_files.clone(),
             side_copies: self.job.place.side_copies.clone(),
-            outputs: self.job.outputs.clone(),
+            outputs: self.round.outputs.to_vec(),
             memory: 0,
         }
     }
 
-    fn run_pass(&mut self, mut pass: Pass, engine: &mut dyn Engine) -> Result<Shuffled> {
+    fn run_pass(
+        &mut self,
+        mut pass: Pass,
+        marks: &[u64],
+        harvest: &mut Harvest,
+        engine: &mut dyn Engine,
+    ) -> Result<()> {
+        let job = self.job;
         engine.equip(&mut pass);
-        pass.directory.create_directories()?;
-        let file = self.job.scratch.child(format!("{}.pass", pass.name()));
+        pass.directory.runs().create_directories()?;
+        work_dir::store(&pass.directory.marks(), &marks)?;
+        harvest.directories.push(pass.directory.clone());
+        let file = job.scratch.child(format!("{}.pass", pass.directory.name()));
         work_dir::store(&file, &pass)?;
-        let briefing = Briefing {
-            pass: Parcel::new(file, self.job.place.depot.as_ref())?,
-            ..self.job.briefing.clone()
+        let briefing = Briefing { pass: job.place.parcel(file)?, ..self.round.briefing.clone() };
+        let attempts = job.setup.tolerance.given_attempts(job.plan.stages[pass.stage].is_map());
+        let work = Work { kind: P::KIND, pass: &pass, briefing, attempts, scratch: &job.scratch };
+        engine.run(work, &mut Watcher { runner: self, pass: &pass, harvest })
+    }
+
+    /// Takes the counters and the products, in the order of the plan, whichever ended first.
+    fn add_up(&mut self, harvest: &mut Harvest) -> Result<()> {
+        harvest.reports.values_mut().try_for_each(|(report, _)| {
+            self.products.append(&mut report.products);
+            self.sum.absorb(std::mem::take(&mut report.tally))
+        })
+    }
+
+    /// Hadoop's task is our unit, so these count units, not the processes that they shared.
+    pub(super) fn count(&mut self, stage: usize, units: u64, failures: u64) {
+        let (launched, failed) = match self.job.plan.stages[stage].is_map() {
+            true => (Builtin::LaunchedMaps, Builtin::FailedMaps),
+            false => (Builtin::LaunchedReduces, Builtin::FailedReduces),
         };
-        let work = Work { kind: self.job.kind, pass: &pass, briefing, scratch: self.job.scratch };
-        let reports = pass.tasks.iter().map(|_| None).collect();
-        let mut watcher =
-            Watcher { runner: self, pass: &pass, reports, shuffled: Shuffled::default() };
-        watcher.count(0, 0);
-        if !pass.tasks.is_empty() {
-            engine.run(work, &mut watcher)?;
-        }
-        let Watcher { reports, mut shuffled, .. } = watcher;
-        // In the order of the plan, whichever ended first.
-        for (report, weight) in reports.into_iter().flatten() {
-            self.tally.absorb(report.tally)?;
-            self.products.extend(report.products);
-            shuffled.files.extend(report.run_file.map(|file| (file, weight)));
-        }
-        shuffled.directories.push(pass.directory);
-        Ok(shuffled)
+        self.tally.counters.add(launched, units);
+        self.tally.counters.add(failed, failures);
     }
 
     /// Tells the monitor that this `share` of `stage` is done, and all stages before it.
-    fn note_progress(&mut self, stage: usize, share: f64) {
+    pub(super) fn note_progress(&mut self, stage: usize, share: f64) {
         let all = &self.job.plan.stages;
         let percent = |of_maps| {
-            let is_counted =
-                |index: &usize| matches!(all[*index].source, Source::Files(_)) == of_maps;
-            let stages = (0..all.len()).filter(is_counted);
+            let stages = (0..all.len()).filter(move |&index| all[index].is_map() == of_maps);
             let done: f64 = stages
                 .clone()
                 .map(|index| if index == stage { share } else { f64::from(index < stage) })
@@ -192,83 +251,4 @@ impl<P> StageRunner<'_, P> {
 
 fn room(engine: &dyn Engine, weights: &[u64]) -> Room {
     Room { cores: engine.slots(), heaviest: engine.heaviest_task(weights.iter().sum()) }
-}
-
-/// Follows one pass.
-struct Watcher<'a, 'job, P> {
-    runner: &'a mut StageRunner<'job, P>,
-    pass: &'a Pass,
-    /// That of each task, less what has gone into `shuffled`, and the weight of its run file.
-    reports: Vec<Option<(Report, u64)>>,
-    shuffled: Shuffled,
-}
-
-impl<P> Watcher<'_, '_, P> {
-    /// The error of `task`, which has failed in the last of the units that it has `begun`.
-    fn describe(&self, task: usize, begun: u64, failure: Failure) -> TaskFailed {
-        let last_unit = self.pass.tasks[task].units.start + begun.saturating_sub(1) as usize;
-        let last_split = match &self.runner.job.plan.stages[self.pass.stage].source {
-            Source::Files(input) => input.units(1).nth(last_unit).map(UnitInput::first),
-            Source::Shuffle { .. } => None,
-        };
-        let name = self.pass.task_name(task);
-        let message = match failure {
-            Failure::Reported(message) => message,
-            Failure::Died(status) => {
-                let input = last_split.filter(|_| begun > 0).map(|(file, split)| {
-                    format!(
-                        "\n  input: {}, bytes {} to {}",
-                        file.location,
-                        split.start,
-                        split.start + split.length
-                    )
-                });
-                format!("the process of task {name} died ({status}){}", input.unwrap_or_default())
-            }
-            Failure::Ignored => format!(
-                "this program did not run task {name} when it was started for that; \
-                 name its jobs in howdah::main!, or in a test in howdah::tests!"
-            ),
-        };
-        let number = last_split.map_or(last_unit as u32, |(_, split)| split.number);
-        self.runner.monitor.task_failed(last_split.is_some(), number, &message);
-        TaskFailed(message)
-    }
-}
-
-impl<P> Observer for Watcher<'_, '_, P> {
-    fn check(&self) -> Result<()> {
-        (self.runner.job.check)().and_then(|()| self.runner.monitor.ensure_wanted())
-    }
-
-    fn progress(&mut self, share: f64) {
-        if !self.pass.is_merge {
-            self.runner.note_progress(self.pass.stage, share);
-        }
-    }
-
-    /// Hadoop's task is our unit, so these count units, not the processes that they shared.
-    fn count(&mut self, units: u64, failures: u64) {
-        let (launched, failed) = match self.runner.job.plan.stages[self.pass.stage].source {
-            Source::Files(_) => (Builtin::LaunchedMaps, Builtin::FailedMaps),
-            Source::Shuffle { .. } => (Builtin::LaunchedReduces, Builtin::FailedReduces),
-        };
-        self.runner.tally.counters.add(launched, units);
-        self.runner.tally.counters.add(failed, failures);
-    }
-
-    fn ended(&mut self, task: usize, begun: u64, outcome: Result<Report, Failure>) -> Result<()> {
-        let mut report = match outcome {
-            Ok(report) => report,
-            Err(failure) => {
-                self.count(0, 1);
-                bail!(self.describe(task, begun, failure))
-            }
-        };
-        // Tasks times partitions is too much to keep.
-        let weights = std::mem::take(&mut report.partition_weights);
-        self.shuffled.add(&weights, report.sample.take());
-        self.reports[task] = Some((report, weights.iter().sum()));
-        Ok(())
-    }
 }

@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, Mutex};
 
-use howdah_io::codec::Codec;
 use howdah_io::input::{Cutting, FileInput, InputFormat};
 use howdah_io::listing::InputFile;
 use howdah_io::output::OutputFormat;
@@ -12,12 +11,19 @@ use howdah_io::text::Delimiter;
 use super::*;
 use crate::attempt::{Pass, Report};
 use crate::engine::{Observer, Work};
-use crate::{Combining, Folder, Parts, Secrets, Shuffle, Sink, SparkSettings, Stage};
+use crate::{
+    Combining, Destination, EngineChoice, Folder, Parts, Secrets, Shuffle, Sink, Source,
+    SparkSettings, Stage,
+};
 
 const REDUCERS: u32 = 2000;
 
 impl Code for () {
     const KIND: &str = "none";
+
+    fn describe(&self, _: &mut Recipe, _: &[SideFile]) -> Result<()> {
+        Ok(())
+    }
 
     fn take_secrets(&mut self) -> Secrets {
         Vec::new()
@@ -45,15 +51,14 @@ impl Engine for Pretence {
     fn run(&mut self, Work { pass, .. }: Work<'_>, observer: &mut dyn Observer) -> Result<()> {
         let reads = pass.tasks.iter().map(|task| task.run_files.len()).sum();
         self.1.lock().unwrap().push([pass.tasks.len(), reads]);
-        pass.tasks.iter().enumerate().try_for_each(|(index, task)| {
+        for (index, task) in pass.tasks.iter().enumerate() {
             let partition_weights = vec![task.weight / u64::from(REDUCERS); REDUCERS as usize];
-            let run_file = Some(pass.directory.child(pass.task_name(index)));
-            observer.ended(
-                index,
-                1,
-                Ok(Report { run_file, partition_weights, ..Report::default() }),
-            )
-        })
+            let run_file = Some(pass.directory.runs().child(index.to_string()));
+            let units = task.units.clone();
+            observer
+                .accept(index, Report { units, run_file, partition_weights, ..Report::default() });
+        }
+        Ok(())
     }
 }
 
@@ -71,12 +76,11 @@ fn ten_terabytes_on_a_hundred_nodes_get_a_merge_pass() {
         slots: Some(1600),
         user: String::new(),
     };
-    let files = (0..100_000).map(|number| InputFile {
-        location: scratch.child(format!("warehouse/logs/2027/part-{number:06}")),
-        length: 100_000_000,
-        codec: Codec::Plain,
-        block_size: Some(128 << 20),
-    });
+    // It is all one hole.
+    let sparse = scratch.child("warehouse-logs-2027-part-000000");
+    std::fs::File::create(&sparse).unwrap().set_len(100_000_000).unwrap();
+    let file = InputFile { block_size: Some(128 << 20), ..InputFile::at(sparse).unwrap() };
+    let files = std::iter::repeat_n(file, 100_000);
     let sizing = SplitSizing { wanted: 1, min_size: 0, block_size: 1, max_size: u64::MAX };
     let input = FileInput::new(
         files.collect(),
@@ -109,6 +113,9 @@ fn ten_terabytes_on_a_hundred_nodes_get_a_merge_pass() {
         shared: None,
         side_files: Vec::new(),
         card: None,
+        tolerance: Default::default(),
+        keeping: None,
+        own_outputs: Vec::new(),
     };
     let (mut driver, passes) = (Driver::new(setup).unwrap(), Arc::default());
     driver.engine = Box::new(Pretence(driver.engine, Arc::clone(&passes)));

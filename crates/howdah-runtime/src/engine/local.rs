@@ -1,13 +1,15 @@
 //! The local engine: each task is one child process of the driver.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::mpsc;
 
 use anyhow::{Context, Result};
 
 use super::process::AttemptProcess;
-use super::{Engine, Observer, PATIENCE, Resources, Work};
+use super::{Engine, FailurePlace, Observer, PATIENCE, Resources, Work};
 use crate::attempt::{Ending, Pass};
+use crate::work_dir;
 
 /// A long job still ends in tasks of bounded length.
 const HEAVIEST_TASK: u64 = 4 << 30;
@@ -32,50 +34,93 @@ impl Engine for Local {
     fn run(&mut self, work: Work<'_>, observer: &mut dyn Observer) -> Result<()> {
         let mut running = HashMap::new();
         let result = self.keep_busy(work, observer, &mut running);
-        for ending in running.into_values().flat_map(AttemptProcess::end) {
+        for ending in running.into_values().flat_map(|(_, process)| process.end()) {
             observer.count(ending.begun, 0);
         }
         result
     }
 }
 
+/// Some units of a task, or at first all, that wait for an attempt.
+struct Piece {
+    task: usize,
+    units: Range<usize>,
+    failures: u32,
+}
+
+impl Piece {
+    /// What is to be run after it has failed at `unit`, the most urgent last.
+    ///
+    /// That unit goes alone, so that each has attempts of its own. Those before it are halved, so
+    /// that a failure that always comes late costs no more than n log n.
+    fn split_at(self, unit: usize) -> impl Iterator<Item = Self> {
+        let Self { task, units: Range { start, end }, failures } = self;
+        let middle = start.midpoint(unit);
+        [(unit + 1..end, 0), (middle..unit, 0), (start..middle, 0), (unit..unit + 1, failures + 1)]
+            .into_iter()
+            .filter(|(units, _)| !units.is_empty())
+            .map(move |(units, failures)| Self { task, units, failures })
+    }
+}
+
 impl Local {
     fn keep_busy(
         &self,
-        Work { kind, pass, mut briefing, scratch }: Work<'_>,
+        Work { kind, pass, mut briefing, scratch, .. }: Work<'_>,
         observer: &mut dyn Observer,
-        running: &mut HashMap<usize, AttemptProcess>,
+        running: &mut HashMap<String, (Piece, AttemptProcess)>,
     ) -> Result<()> {
         let (tasks, (sender, exits)) = (&pass.tasks, mpsc::channel());
         let shares = self.0.divide(tasks.len());
-        let mut waiting: Vec<usize> = (0..tasks.len()).rev().collect();
-        waiting.sort_by_key(|&task| tasks[task].cost);
+        let whole = |task: usize| Piece { task, units: tasks[task].units.clone(), failures: 0 };
+        let mut waiting: Vec<_> = (0..tasks.len()).rev().map(whole).collect();
+        waiting.sort_by_key(|piece| tasks[piece.task].cost);
         let (mut done, total) = (0, tasks.iter().map(|task| task.cost).sum::<u64>());
-        for _ in tasks {
+        let mut started = 0;
+        while !(waiting.is_empty() && running.is_empty()) {
             while shares.may_start(running.len(), waiting.len())
-                && let Some(task) = waiting.pop()
+                && let Some(piece) = waiting.pop()
             {
-                briefing.task = task;
-                let (directory, sender) = (scratch.child(pass.task_name(task)), sender.clone());
-                let on_exit = move || sender.send(task).unwrap_or(());
-                running
-                    .insert(task, AttemptProcess::start(kind, directory, &briefing, &[], on_exit)?);
+                (briefing.task, briefing.failures) = (piece.task, piece.failures);
+                briefing.units = Some(piece.units.clone());
+                started += 1;
+                let name = pass.directory.attempt_name(piece.task, started);
+                let (sender, ended) = (sender.clone(), name.clone());
+                let on_end = move || sender.send(ended).unwrap_or(());
+                let process =
+                    AttemptProcess::start(kind, &scratch.child(&name), &briefing, &[], on_end)?;
+                running.insert(name, (piece, process));
             }
-            let task = loop {
+            let name = loop {
                 observer.check()?;
-                if let Ok(task) = exits.recv_timeout(PATIENCE) {
-                    break task;
+                if let Ok(name) = exits.recv_timeout(PATIENCE) {
+                    break name;
                 }
             };
-            let Ending { begun, outcome } =
-                running.remove(&task).context("a task ended twice")?.end()?;
+            let (piece, process) = running.remove(&name).context("a task ended twice")?;
+            let Ending { begun, outcome } = process.end()?;
             observer.count(begun, 0);
-            observer.ended(task, begun, outcome)?;
-            if pass.directory.is_remote() {
-                crate::work_dir::discard(&scratch.child(pass.task_name(task)));
+            if outcome.is_err() || pass.directory.0.is_remote() {
+                work_dir::discard(&scratch.child(&name));
             }
-            done += tasks[task].cost;
-            observer.progress(done as f64 / total as f64);
+            match outcome {
+                Ok(report) => {
+                    work_dir::store(&pass.directory.receipt(&name), &report)?;
+                    observer.accept(piece.task, report);
+                    done += tasks[piece.task].narrowed(piece.units).cost;
+                    observer.progress(done as f64 / total as f64);
+                }
+                Err(failure) => {
+                    pass.discard_attempt(&name);
+                    let unit = piece.units.start + begun.saturating_sub(1) as usize;
+                    let failures = piece.failures + 1;
+                    observer.fail(FailurePlace { unit, failures, is_final: false }, failure)?;
+                    match pass.is_merge {
+                        true => waiting.push(Piece { failures, ..piece }),
+                        false => waiting.extend(piece.split_at(unit)),
+                    }
+                }
+            }
         }
         Ok(())
     }

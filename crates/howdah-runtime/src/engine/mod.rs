@@ -14,7 +14,8 @@ pub use resources::Resources;
 pub use spark::SparkSettings;
 pub(crate) use spark::serve_node;
 
-use crate::attempt::{Briefing, Failure, Pass, Report};
+use crate::attempt::{Briefing, Pass, Report};
+use crate::failure::Failure;
 
 /// How often an engine asks whether its job is still wanted.
 const PATIENCE: Duration = Duration::from_millis(50);
@@ -70,6 +71,8 @@ pub(crate) struct Work<'a> {
     pub(crate) pass: &'a Pass,
     /// That of its first task.
     pub(crate) briefing: Briefing,
+    /// How many attempts each of its tasks gets, if the user has said.
+    pub(crate) attempts: Option<u32>,
     /// The job's directory on the driver's disk.
     pub(crate) scratch: &'a Location,
 }
@@ -95,9 +98,9 @@ pub(crate) trait Engine: Send {
     /// Gives the tasks of `pass` their memory and threads.
     fn equip(&self, pass: &mut Pass);
 
-    /// Runs until `observer` has had a report of every task, or gives an error.
+    /// Runs until `observer` has had a report of every unit, or gives an error.
     ///
-    /// No attempt is left running afterwards.
+    /// Each attempt that succeeds leaves a receipt, and none is left running afterwards.
     fn run(&mut self, work: Work<'_>, observer: &mut dyn Observer) -> Result<()>;
 }
 
@@ -112,6 +115,19 @@ pub(crate) trait Observer {
     /// Attempts have begun so many more `units`, and so many `failures` have been outlived.
     fn count(&mut self, units: u64, failures: u64);
 
-    /// Takes the last word on `task`, whose attempt began so many of its units.
-    fn ended(&mut self, task: usize, begun: u64, outcome: Result<Report, Failure>) -> Result<()>;
+    /// Takes the one report on some units of `task`.
+    fn accept(&mut self, task: usize, report: Report);
+
+    /// Takes a failure. It fails in turn unless there is to be another attempt.
+    fn fail(&mut self, place: FailurePlace, failure: Failure) -> Result<()>;
+}
+
+/// Where an attempt has failed.
+pub(crate) struct FailurePlace {
+    /// The last unit that it began, or else its first.
+    pub(crate) unit: usize,
+    /// How many attempts at that have failed, with this one.
+    pub(crate) failures: u32,
+    /// Whether the engine has given up by itself.
+    pub(crate) is_final: bool,
 }

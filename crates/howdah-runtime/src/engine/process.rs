@@ -1,80 +1,117 @@
 //! The process of one attempt.
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::thread;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use howdah_io::Location;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
-use crate::attempt::{Briefing, Ending, Failure};
-use crate::task;
-use crate::work_dir::{self, AttemptDir};
+use crate::attempt::{self, Briefing, Ending, Note, Report};
+use crate::failure::Failure;
+use crate::{descendants, task};
+
+/// An attempt enforces its own timeout. If it is silent for this much longer, it is frozen.
+const GRACE_SECONDS: u64 = 5;
 
 /// It leads a process group, which its scripts join, so that one signal ends them all.
 ///
 /// Dropping it sends that signal.
 pub(super) struct AttemptProcess {
     child: Child,
-    directory: AttemptDir,
+    /// Its closing tells the attempt that we are dead.
+    socket: Arc<UnixStream>,
+    listener: Option<JoinHandle<Heard>>,
     status: Option<ExitStatus>,
+}
+
+/// What an attempt has said.
+#[derive(Default)]
+struct Heard {
+    has_spoken: bool,
+    begun: u64,
+    outcome: Option<Result<Report, Failure>>,
 }
 
 impl AttemptProcess {
     /// Starts this binary as an attempt that has the name of its new `directory`.
     ///
-    /// It gets these further `variables`. Another thread calls `on_exit` once it has ended.
+    /// It gets these further `variables`. Another thread calls `on_end` once it has ended.
     pub(super) fn start(
         kind: &str,
-        directory: Location,
+        directory: &Location,
         briefing: &Briefing,
         variables: &[(OsString, OsString)],
-        on_exit: impl FnOnce() + Send + 'static,
+        on_end: impl FnOnce() + Send + 'static,
     ) -> Result<Self> {
-        fs_err::create_dir(&*directory)?;
+        fs_err::create_dir(directory)?;
         let name = directory.file_name().unwrap_or_default().to_string_lossy();
-        let mut command =
-            Command::new(std::env::current_exe().context("cannot find this program's own file")?);
-        command.args(task::arguments(kind, &directory, &name)).envs(variables.iter().cloned());
-        // A test harness prints before the task takes over.
-        command.process_group(0).stdout(Stdio::null()).stdin(Stdio::piped());
-        let child = command.spawn().context("cannot start a task")?;
-        let pid = Pid::from_child(&child);
-        let mut process = Self { child, directory: AttemptDir(directory), status: None };
-        thread::spawn(move || {
-            // Left unreaped, so that its id still names its group and nobody else's.
-            let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-            let _ = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(pid), options));
-            on_exit();
+        let (own, theirs) = UnixStream::pair().context("cannot start a task")?;
+        let child =
+            Command::new(std::env::current_exe().context("cannot find this program's own file")?)
+                .args(task::arguments(kind, directory, &name))
+                .envs(variables.iter().cloned())
+                .process_group(0)
+                // A test harness prints before the task takes over.
+                .stdout(Stdio::null())
+                .stdin(OwnedFd::from(theirs))
+                .spawn()
+                .context("cannot start a task")?;
+        let (pid, socket, briefing) = (Pid::from_child(&child), Arc::new(own), briefing.clone());
+        let mut process = Self { child, socket: socket.clone(), listener: None, status: None };
+        let listener = thread::Builder::new().spawn(move || {
+            // If the attempt is dead, its ending will say so.
+            let _ = attempt::send(&*socket, &briefing);
+            let heard = listen(&socket, briefing.timeout);
+            if heard.outcome.is_none() {
+                // Left unreaped, so that its id still names its group and nobody else's.
+                let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+                let _ = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(pid), options));
+            }
+            on_end();
+            heard
         });
-        // The pipe stays open, since its closing tells the attempt that we are dead. If the attempt
-        // is dead instead, its ending will say so.
-        let briefing = postcard::to_stdvec(briefing)?;
-        let message = [&(briefing.len() as u64).to_le_bytes(), &briefing[..]].concat();
-        let _ = process.child.stdin.as_mut().map(|pipe| pipe.write_all(&message));
+        process.listener = Some(listener.context("cannot start a task")?);
         Ok(process)
     }
 
     /// Ends the attempt if it still runs, and whatever it has left running.
     pub(super) fn end(mut self) -> Result<Ending> {
-        let (status, started) = (self.kill()?, self.directory.started().metadata());
-        let outcome = match self.directory.outcome() {
-            file if status.success() && file.exists() => work_dir::load(&file)?,
-            _ if status.success() && started.is_err() => Err(Failure::Ignored),
-            _ => Err(Failure::Died(status.to_string())),
-        };
-        Ok(Ending { begun: started.map_or(0, |file| file.len()), outcome })
+        let status = self.kill()?;
+        let heard = self.listener.take().and_then(|own| own.join().ok()).unwrap_or_default();
+        let outcome = heard.outcome.unwrap_or_else(|| {
+            Err(if status.success() && !heard.has_spoken {
+                Failure::Ignored
+            } else {
+                Failure::died(status)
+            })
+        });
+        Ok(Ending { begun: heard.begun, outcome })
     }
 
     fn kill(&mut self) -> std::io::Result<ExitStatus> {
         if let Some(status) = self.status {
             return Ok(status);
         }
-        // This fails only if the group is empty already.
-        let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+        // These fail only if the group is empty already.
+        let pid = Pid::from_child(&self.child);
+        let signal = |signal| kill_process_group(pid, signal).unwrap_or(());
+        // A socket that is still open belongs to a task that has not cleaned up after itself.
+        let mut socket = [PollFd::new(&*self.socket, PollFlags::empty())];
+        if poll(&mut socket, Some(&Timespec::default())) != Ok(1) {
+            signal(Signal::STOP);
+            descendants::kill(pid);
+        }
+        signal(Signal::KILL);
+        let _ = self.socket.shutdown(Shutdown::Both);
         Ok(*self.status.insert(self.child.wait()?))
     }
 }
@@ -82,5 +119,29 @@ impl AttemptProcess {
 impl Drop for AttemptProcess {
     fn drop(&mut self) {
         let _ = self.kill();
+    }
+}
+
+/// Takes notes until the socket closes, or the attempt has been silent for too long.
+fn listen(socket: &UnixStream, timeout: Option<Duration>) -> Heard {
+    let (mut heard, mut silent_seconds) = (Heard::default(), 0);
+    loop {
+        let second = Timespec { tv_sec: 1, tv_nsec: 0 };
+        if poll(&mut [PollFd::new(socket, PollFlags::IN)], Some(&second)) != Ok(1) {
+            silent_seconds += 1;
+            let expired = timeout.filter(|own| silent_seconds > own.as_secs() + GRACE_SECONDS);
+            heard.outcome = heard.outcome.or(expired.map(|own| Err(Failure::timed_out(own))));
+            if heard.outcome.is_some() {
+                return heard;
+            }
+            continue;
+        }
+        match attempt::receive(socket) {
+            Ok(Note::Alive) => {}
+            Ok(Note::Begun) => heard.begun += 1,
+            Ok(Note::Ended(outcome)) => drop(heard.outcome.get_or_insert(*outcome)),
+            Err(_) => return heard,
+        }
+        (heard.has_spoken, silent_seconds) = (true, 0);
     }
 }

@@ -61,7 +61,11 @@ impl Resources {
         let share = self.memory / peak;
         // The driver's own overhead is spread over the tasks. A tiny grant cannot cover any.
         let overhead = PROCESS_OVERHEAD + PROCESS_OVERHEAD / peak;
-        Shares { steady, peak, memory_each: share.saturating_sub(overhead).max(share / 4) }
+        Shares {
+            steady: steady.min(peak),
+            peak,
+            memory_each: share.saturating_sub(overhead).max(share / 4),
+        }
     }
 
     fn affordable_tasks(self) -> usize {

@@ -1,10 +1,11 @@
-//! Run files on a remote store.
+//! How run files get from one task to another.
 //!
-//! A task sorts on its own disk, and uploads its run file [compressed](packed). A merge makes many
+//! If the work directory is remote, a task sorts on its own disk, and uploads its run file [compressed](packed). A merge makes many
 //! small reads, so a reader first [copies](mirror) its share of each file to its own disk, in a few
 //! large ones.
 
 mod mirror;
+mod on_disk;
 mod packed;
 
 use std::ops::Range;
@@ -12,15 +13,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use howdah_io::Location;
+use howdah_io::{Location, at_once};
 use howdah_shuffle::RunFile;
 use howdah_shuffle::partition::KeyRange;
 
 use mirror::{Mirror, Spool};
 use packed::Packed;
 pub(crate) use packed::upload;
-
-use crate::at_once;
 
 /// A smaller read from a remote store takes longer to begin than to do.
 pub(crate) const LEAST_GOOD_READ: u64 = 4 << 20;
@@ -33,7 +32,7 @@ pub(crate) fn open(
     scratch: &Path,
 ) -> Result<Vec<RunFile>> {
     let Some(remote) = files.first().filter(|file| file.is_remote()) else {
-        return files.iter().map(|file| RunFile::open(file)).collect();
+        return on_disk::open(files);
     };
     let spool = Arc::new(Spool::create(scratch)?);
     at_once::map(remote, files, |file| {

@@ -12,15 +12,18 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use howdah_io::Location;
 use howdah_io::store::{Existing, OpenFile};
-use howdah_shuffle::Stored;
+use howdah_shuffle::{Damaged, Stored};
 
 pub(super) const CHUNK_BYTES: u64 = 128 << 10;
 
 /// One read of this much has the sizes, the run file's directory, and all of a small file.
 const TAIL_BYTES: u64 = 2 * CHUNK_BYTES;
+
+/// LZ4 shrinks nothing by more than this factor.
+const MOST_EXPANSION: u64 = 256;
 
 /// After a chunk that does not shrink, this many are not tried.
 const UNTRIED_CHUNKS: usize = 7;
@@ -70,16 +73,23 @@ pub(super) struct Packed {
 
 impl Packed {
     pub(super) fn open(location: &Location) -> Result<Self> {
-        let file = location.store()?.open_file(location.in_store())?;
+        let damaged = || Damaged(location.to_string());
+        let file = match location.store()?.open_file(location.in_store()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(damaged().into()),
+            file => file?,
+        };
         let read_last = |count: u64| {
             let mut bytes = vec![0; count.min(file.length()) as usize];
             let start = file.length() - bytes.len() as u64;
             file.read_at(&mut bytes, start).map(|()| bytes)
         };
         let mut tail = read_last(TAIL_BYTES)?;
-        let length = u64::from_le_bytes(*tail.last_chunk().context("it is cut short")?);
+        let length = u64::from_le_bytes(*tail.last_chunk().ok_or_else(damaged)?);
         let table_bytes = 4 * length.div_ceil(CHUNK_BYTES) + 8;
-        ensure!(table_bytes <= file.length(), "it is damaged");
+        ensure!(
+            table_bytes <= file.length() && length / MOST_EXPANSION <= file.length(),
+            damaged()
+        );
         if table_bytes > TAIL_BYTES {
             tail = read_last(table_bytes)?;
         }
@@ -88,7 +98,7 @@ impl Packed {
         for size in sizes {
             starts.push(starts[starts.len() - 1] + u64::from(u32::from_le_bytes(*size)));
         }
-        ensure!(starts[sizes.len()] + table_bytes == file.length(), "it is damaged");
+        ensure!(starts[sizes.len()] + table_bytes == file.length(), damaged());
         Ok(Self {
             name: location.to_string(),
             file,
@@ -104,7 +114,7 @@ impl Packed {
         range: Range<u64>,
         mut take: impl FnMut(&[u8]) -> io::Result<()>,
     ) -> Result<()> {
-        ensure!(range.end <= self.length, "it is damaged");
+        ensure!(range.end <= self.length, Damaged(self.name()));
         let chunks = (range.start / CHUNK_BYTES) as usize..range.end.div_ceil(CHUNK_BYTES) as usize;
         let (start, end) = (self.starts[chunks.start], self.starts[chunks.end]);
         let mut source: Box<dyn Read> =
@@ -121,8 +131,7 @@ impl Packed {
             if stored.len() < size {
                 expanded.resize(size, 0);
                 lz4_flex::block::decompress_into(&stored, &mut expanded)
-                    .ok()
-                    .context("it is damaged")?;
+                    .map_err(|_| Damaged(self.name()))?;
             }
             let plain = if stored.len() < size { &expanded } else { &stored };
             take(

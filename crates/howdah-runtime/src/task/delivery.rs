@@ -71,7 +71,7 @@ impl Delivery {
         }
         let (made, mut products) =
             std::mem::take(&mut *self.state.lock().unwrap_or_else(PoisonError::into_inner));
-        products.extend((!made.is_empty()).then(|| Product::Directory(self.own.clone())));
+        products.extend((!made.is_empty()).then(|| Product::Directory(self.own.clone(), 0)));
         Ok(products)
     }
 

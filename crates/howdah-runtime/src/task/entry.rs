@@ -4,14 +4,15 @@ use std::cell::RefCell;
 use std::ffi::OsString;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use howdah_io::store::registry;
-use howdah_io::{Location, secrets};
+use howdah_io::{Location, progress};
 
-use super::{Task, process};
-use crate::attempt::{Briefing, Failure, Pass, Report};
-use crate::work_dir::{self, AttemptDir};
-use crate::{Code, Plan, engine, parcel, terminal};
+use super::{Task, lifeline};
+use crate::attempt::{Briefing, Pass};
+use crate::failure::Failure;
+use crate::work_dir;
+use crate::{Code, Plan, engine, parcel, signals, terminal};
 
 const COMMAND: &str = "howdah_task_";
 
@@ -59,42 +60,36 @@ fn attempt<P: Code>(
     name: String,
     run: impl FnOnce(&Task<P>) -> Result<()>,
 ) -> Result<()> {
-    let briefing = process::report_for_duty()?;
-    // What user code prints must not mix with what the driver does.
-    rustix::stdio::dup2_stdout(std::io::stderr())?;
-    let attempt = AttemptDir(Location::new(directory)?);
-    let outcome_file = attempt.outcome();
-    let report = take_up(briefing, attempt, name).and_then(|task| {
+    let briefing = lifeline::report_for_duty()?;
+    let report = progress::during(|| take_up(briefing, directory, name)).and_then(|task| {
         if task.pass.is_merge {
-            return task.merge_run_files();
+            return progress::during(|| task.merge_run_files());
         }
         let never_ran = || anyhow!("a task found that its job has no stage {}", task.stage());
         run(&task).and_then(|()| task.report.take().ok_or_else(never_ran))
     });
-    let message = report.as_ref().err().map(|error| secrets::hide(format_args!("{error:#}")));
-    let outcome: Result<Report, _> =
-        report.map_err(|_| Failure::Reported(message.clone().unwrap_or_default()));
-    // A full disk fails both, and the first failure is the one to see.
-    work_dir::store(&outcome_file, &outcome)
-        .context(message.unwrap_or("a task cannot report".into()))
+    lifeline::report(report.map_err(|error| Failure::of(&error)));
+    Ok(())
 }
 
-fn take_up<P: Code>(briefing: Briefing, attempt: AttemptDir, name: String) -> Result<Task<P>> {
-    let started = fs_err::File::create_new(&*attempt.started())?;
+fn take_up<P: Code>(briefing: Briefing, directory: &Path, name: String) -> Result<Task<P>> {
+    // What user code prints must not mix with what the driver does.
+    rustix::stdio::dup2_stdout(std::io::stderr())?;
+    signals::outlive_size_limit()?;
     registry::adopt(briefing.stores, true);
     briefing.node_cache.map(|cache| parcel::NODE_CACHE.get_or_init(|| cache));
     let mut plan: Plan<P> = work_dir::load(&briefing.plan.local()?)?;
     plan.program.restore(briefing.secrets);
     let pass: Pass = work_dir::load(&briefing.pass.local()?)?;
-    let side_files = pass.side_copies.local()?;
+    let whole = &pass.tasks[briefing.task];
     Ok(Task {
         plan,
-        pass,
-        index: briefing.task,
+        assignment: briefing.units.map_or_else(|| whole.clone(), |units| whole.narrowed(units)),
         name,
-        side_files,
-        attempt,
-        started,
+        failures: briefing.failures,
+        side_files: pass.side_copies.local()?,
+        directory: Location::new(directory)?,
+        pass,
         report: RefCell::default(),
     })
 }

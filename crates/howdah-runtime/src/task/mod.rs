@@ -3,6 +3,7 @@
 mod delivery;
 mod directory;
 mod entry;
+mod lifeline;
 mod part_output;
 mod process;
 mod program;
@@ -10,12 +11,11 @@ mod runs;
 mod shuffle_output;
 
 use std::cell::RefCell;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use howdah_io::Location;
 use howdah_io::input::UnitInput;
+use howdah_io::{Location, progress};
 use howdah_shuffle::{MergeBudget, Run, SortedInput};
 use walkdir::WalkDir;
 
@@ -23,14 +23,14 @@ use delivery::Delivery;
 use directory::UnitDirectories;
 pub(crate) use entry::{NODE, arguments};
 pub use entry::{is_task, serve};
+pub use lifeline::expired_timeout;
 pub use part_output::PartOutput;
 pub use program::{Output, Program, Unit};
 pub use shuffle_output::ShuffleOutput;
 use shuffle_output::Sorter;
 
-use crate::attempt::{Assignment, Pass, Product, Report};
-use crate::work_dir::AttemptDir;
-use crate::{Builtin, Plan, Sink, Source, Stage, UserCounters, side_files};
+use crate::attempt::{Assignment, Note, Pass, Product, Report};
+use crate::{Builtin, Plan, Sink, Source, Stage, UserCounters, resume, side_files};
 
 /// Enough for a thread of any codec, with the blocks that wait for it.
 const CODEC_THREAD_BYTES: usize = 64 << 20;
@@ -40,12 +40,14 @@ pub struct Task<P> {
     /// The job.
     pub plan: Plan<P>,
     pass: Pass,
-    index: usize,
+    assignment: Assignment,
     /// The attempt's, which no other has.
     name: String,
+    /// How many have failed before it.
+    failures: u32,
     side_files: Location,
-    attempt: AttemptDir,
-    started: fs_err::File,
+    /// Its own, on this machine.
+    directory: Location,
     report: RefCell<Option<Report>>,
 }
 
@@ -62,23 +64,25 @@ impl<P> Task<P> {
 
     /// Runs `program` on each of the task's units.
     pub fn run(&self, program: &dyn Program) -> Result<()> {
-        let (stage, assignment) = (self.own_stage(), self.assignment());
+        let (stage, assignment) = (self.own_stage(), &self.assignment);
         let mut on_disk = self.pass.outputs.iter().filter(|output| !output.is_remote());
         on_disk.try_for_each(|output| fs_err::create_dir(output.join(&self.name)))?;
-        let run_files = self.open_run_files()?;
+        let run_files = progress::during(|| self.open_run_files())?;
         let mut sorter = match stage.sink {
             Sink::Shuffle(shuffle) => Some(Sorter::new(self, shuffle)?),
             Sink::Parts(_) => None,
         };
 
         let mut directories = UnitDirectories::new(&self.pass.side_files, &self.side_files)?;
-        let (mut report, mut released) = (Report::default(), 0);
-        let earlier_units: usize = (0..self.stage()).map(|stage| self.plan.units(stage)).sum();
+        let (mut report, mut released) = (self.empty_report(), 0);
+        let earlier_units = self.plan.units_before(self.stage());
         let mut inputs = self.inputs_of_units();
         for (index, runs) in assignment.units.clone().zip(self.runs_of_units(&run_files)?) {
-            (&self.started).write_all(b".")?;
+            lifeline::tell(&Note::Begun);
             let input = inputs.next();
-            let unit = self.begin_unit(index, earlier_units, input, &mut directories)?;
+            let unit = progress::during(|| {
+                self.begin_unit(index, earlier_units, input, &mut directories)
+            })?;
             if let Some(sorter) = &mut sorter {
                 let mut output = ShuffleOutput::new(sorter, program, &unit);
                 self.process(program, &unit, input, runs?, Output::Shuffle(&mut output))?;
@@ -94,16 +98,24 @@ impl<P> Task<P> {
                 output.finish()?;
             }
             // The disk has had a whole unit's time for the output of the unit before.
-            self.visit_durable(&report.products[released..], |_| Ok(()))?;
-            released = report.products.len();
-            end_unit(unit, &mut report)?;
+            let earlier = std::mem::replace(&mut released, report.products.len());
+            progress::during(|| {
+                self.visit_durable(&report.products[earlier..], |_| Ok(()))?;
+                end_unit(unit, &mut report)
+            })?;
         }
 
-        if let Some(sorter) = sorter {
-            sorter.finish(self, &mut report)?;
-        }
-        // Synced last and together: by now the disk has done most of it.
-        self.visit_durable(&report.products, fs_err::File::sync_all)?;
+        progress::during(|| {
+            sorter.into_iter().try_for_each(|sorter| sorter.finish(self, &mut report))?;
+            // Synced last and together: by now the disk has done most of it.
+            self.visit_durable(&report.products, fs_err::File::sync_all)?;
+            for (_, product) in &mut report.products {
+                if let Product::Directory(directory, stamp) = product {
+                    *stamp = resume::stamp(directory)?;
+                }
+            }
+            anyhow::Ok(())
+        })?;
         process::count_usage(&mut report.tally.counters, &stage.source);
         self.report.replace(Some(report));
         Ok(())
@@ -126,7 +138,7 @@ impl<P> Task<P> {
         visit: impl Fn(&fs_err::File) -> std::io::Result<()>,
     ) -> Result<()> {
         let durable = products.iter().filter_map(|(index, product)| match product {
-            Product::Directory(directory) if !directory.is_remote() => {
+            Product::Directory(directory, _) if !directory.is_remote() => {
                 Some(directory).filter(|_| !self.plan.destinations[*index].is_scratch)
             }
             _ => None,
@@ -142,8 +154,12 @@ impl<P> Task<P> {
         Ok(())
     }
 
-    fn assignment(&self) -> &Assignment {
-        &self.pass.tasks[self.index]
+    fn empty_report(&self) -> Report {
+        Report {
+            name: self.name.clone(),
+            units: self.assignment.units.clone(),
+            ..Report::default()
+        }
     }
 
     fn own_stage(&self) -> &Stage {
@@ -166,11 +182,11 @@ impl<P> Task<P> {
         input
             .into_iter()
             .flat_map(|input| input.units(self.codec_threads()))
-            .skip(self.assignment().units.start)
+            .skip(self.assignment.units.start)
     }
 
     fn codec_threads(&self) -> usize {
-        (self.pass.memory / CODEC_THREAD_BYTES).clamp(1, self.assignment().threads)
+        (self.pass.memory / CODEC_THREAD_BYTES).clamp(1, self.assignment.threads)
     }
 
     fn begin_unit<'a>(
@@ -182,13 +198,14 @@ impl<P> Task<P> {
     ) -> Result<Unit<'a>> {
         let input = input.map(UnitInput::first);
         let number = input.map_or(index as u32, |(_, split)| split.number);
-        let (directory, temporary_directory) = directories.next(self.attempt.unit(number))?;
+        let (directory, temporary_directory) =
+            directories.next(self.directory.child(number.to_string()))?;
         let own = Path::new(&self.name).join(number.to_string());
         let outputs = self.pass.outputs.iter().zip(&self.plan.destinations).enumerate();
         let (output_directories, deliveries) = outputs
             .map(|(index, (root, destination))| match root.is_remote() {
                 true => (
-                    self.attempt.0.child(format!("output-{index}-{number}")),
+                    self.directory.child(format!("output-{index}-{number}")),
                     Some(Delivery::new(root, &own, !destination.is_scratch)),
                 ),
                 false => (root.child(&own), None),
@@ -198,13 +215,14 @@ impl<P> Task<P> {
             job_id: &self.plan.id,
             number,
             number_in_job: earlier_units as u32 + number,
-            is_last: index + 1 == self.assignment().units.end,
+            failures: self.failures,
+            is_last: index + 1 == self.assignment.units.end,
             input,
             directory,
             temporary_directory,
             output_directories,
             deliveries,
-            threads: self.assignment().threads,
+            threads: self.assignment.threads,
             codec_threads: self.codec_threads(),
             destinations: &self.plan.destinations,
             tally: Default::default(),
@@ -231,7 +249,7 @@ impl<P> Task<P> {
         } else {
             unit.count(Builtin::ReduceShuffleBytes, runs.iter().map(Run::stored_bytes).sum());
             let budget = MergeBudget { memory: self.memory_each(), threads: unit.threads };
-            let input = merge(unit, runs, budget, &self.attempt.0)?;
+            let input = merge(unit, runs, budget, &self.directory)?;
             unit.count(Builtin::ReduceInputRecords, input.records());
             program.reduce(unit, &input, output)?;
         }
@@ -248,7 +266,7 @@ fn end_unit(unit: Unit<'_>, report: &mut Report) -> Result<()> {
         let products = match delivery {
             Some(delivery) => delivery.finish(&directory)?,
             None => {
-                Vec::from_iter(directory.try_exists()?.then_some(Product::Directory(directory)))
+                Vec::from_iter(directory.try_exists()?.then_some(Product::Directory(directory, 0)))
             }
         };
         report.products.extend(products.into_iter().map(|product| (index, product)));
@@ -264,7 +282,7 @@ fn merge(
     scratch: &Path,
 ) -> Result<SortedInput> {
     let stored_bytes: u64 = runs.iter().map(Run::stored_bytes).sum();
-    let (input, cost) = SortedInput::new(runs, budget, scratch)?;
+    let (input, cost) = progress::during(|| SortedInput::new(runs, budget, scratch))?;
     unit.count(Builtin::ExtraMergePasses, cost.passes);
     unit.count(Builtin::SpilledRecords, cost.records);
     unit.count(Builtin::LocalBytesWritten, cost.bytes);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use howdah_io::output::{Outlet, OutputFormat, PartTarget, PartWriter};
+use howdah_io::progress;
 
 use super::Unit;
 use crate::{Builtin, Folder};
@@ -43,7 +44,8 @@ impl<'a> PartOutput<'a> {
             threads: unit.codec_threads,
         };
         fs_err::create_dir_all(&target.directory)?;
-        let writer = (!is_lazy).then(|| PartWriter::create(format, &target)).transpose()?;
+        let writer = progress::during(|| (!is_lazy).then(|| PartWriter::create(format, &target)))
+            .transpose()?;
         Ok(Self {
             unit,
             format: format.clone(),
@@ -60,18 +62,18 @@ impl<'a> PartOutput<'a> {
 
     /// Appends whole records that its format has [prepared](OutputFormat::prepare).
     pub fn write_all(&mut self, records: &[u8]) -> Result<()> {
-        match &mut self.writer {
+        progress::during(|| match &mut self.writer {
             _ if records.is_empty() => Ok(()),
             Some(writer) => writer.write(records),
             None => {
                 self.writer.insert(PartWriter::create(&self.format, &self.target)?).write(records)
             }
-        }
+        })
     }
 
     /// Writes what is left.
     pub fn finish(self) -> Result<()> {
-        let written = self.writer.map_or(Ok(0), PartWriter::finish)?;
+        let written = progress::during(|| self.writer.map_or(Ok(0), PartWriter::finish))?;
         self.unit.count(Builtin::OutputBytes, if self.target.is_durable { written } else { 0 });
         self.unit.count(self.written, written);
         Ok(())

@@ -1,33 +1,10 @@
 //! A task's dealings with its own process.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::os::fd::AsFd;
+use std::io;
 
-use rustix::process::{self, Resource, Signal, WaitOptions, getpid, kill_process_group};
+use rustix::process::{self, WaitOptions, getpid};
 
-use crate::attempt::Briefing;
 use crate::{Builtin, Counters, Source};
-
-/// More than a task needs for its pipes, its output and its temporary files.
-const OTHER_OPEN_FILES: u64 = 64;
-
-/// Reads the briefing, and from then on ends this process and its scripts as soon as whoever
-/// started it is gone, however that died.
-pub(super) fn report_for_duty() -> anyhow::Result<Briefing> {
-    // User code must not wait on stdin.
-    let mut lifeline = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
-    let mut length = [0; 8];
-    lifeline.read_exact(&mut length)?;
-    let mut briefing = Vec::new();
-    (&lifeline).take(u64::from_le_bytes(length)).read_to_end(&mut briefing)?;
-    std::thread::spawn(move || {
-        let _ = io::copy(&mut lifeline, &mut io::sink());
-        let _ = kill_process_group(getpid(), Signal::KILL);
-    });
-    Ok(postcard::from_bytes(&briefing)?)
-}
 
 /// Makes this process the parent of whatever its scripts leave running.
 pub(super) fn adopt_orphans() -> io::Result<()> {
@@ -41,17 +18,6 @@ pub(super) fn has_orphans() -> bool {
             Ok(Some(_)) => {}
             other => return other.is_ok(),
         }
-    }
-}
-
-/// Raises the limit on open files, if it leaves too little room beside `files`.
-pub(super) fn allow_open_files(files: usize) {
-    let mut limit = process::getrlimit(Resource::Nofile);
-    let wanted = files as u64 + OTHER_OPEN_FILES;
-    if limit.current.is_some_and(|current| current < wanted) {
-        limit.current = Some(wanted.min(limit.maximum.unwrap_or(wanted)));
-        // If this fails, opening the files will say so.
-        let _ = process::setrlimit(Resource::Nofile, limit);
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{Builtin, Counters, Destination, Tally, UserCounters};
 
 /// The user's code for one stage, as a task has rebuilt it from the plan.
 ///
-/// An error from any method fails the job, and is shown to the user.
+/// An error from any method fails the attempt, and is shown to the user.
 pub trait Program: Sync {
     /// Maps one split. All of `input` must be read, so that it is checked.
     fn map(&self, unit: &Unit<'_>, input: UnitInput<'_>, output: Output<'_, '_>) -> Result<()>;
@@ -49,6 +49,8 @@ pub struct Unit<'a> {
     pub number: u32,
     /// A number that no other unit of the job has.
     pub number_in_job: u32,
+    /// How many attempts at it have failed.
+    pub failures: u32,
     /// Whether the task ends with this unit.
     pub is_last: bool,
     /// The split and its file, if the unit maps. Of several that are combined, the first.

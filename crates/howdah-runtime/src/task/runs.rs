@@ -5,7 +5,7 @@ use howdah_io::Location;
 use howdah_shuffle::partition::KeyRange;
 use howdah_shuffle::{MergeBudget, Run, RunFile, RunWriter, SortedInput};
 
-use super::{Task, process};
+use super::Task;
 use crate::attempt::Report;
 use crate::exchange::{self, LEAST_GOOD_READ};
 use crate::{Builtin, Counters};
@@ -16,18 +16,17 @@ impl<P> Task<P> {
     /// Opens the files that hold the records of the task's units.
     pub(super) fn open_run_files(&self) -> Result<Vec<RunFile>> {
         let (files, units) =
-            (&self.pass.run_files[self.assignment().run_files.clone()], &self.assignment().units);
-        process::allow_open_files(files.len());
+            (&self.pass.run_files[self.assignment.run_files.clone()], &self.assignment.units);
         let (partitions, keys) = match &self.pass.key_ranges {
             Some(ranges) => (0..1, ranges[units.start].through(&ranges[units.end - 1])),
             None => (units.start as u32..units.end as u32, KeyRange::default()),
         };
-        exchange::open(files, partitions, &keys, &self.attempt.0)
+        exchange::open(files, partitions, &keys, &self.directory)
     }
 
     /// The runs that each unit reads. A stage that maps has no files, and so no runs for any unit.
     pub(super) fn runs_of_units<'a>(&'a self, files: &'a [RunFile]) -> Result<RunsOfUnits<'a>> {
-        let units = self.assignment().units.clone();
+        let units = self.assignment.units.clone();
         let Some(key_ranges) = &self.pass.key_ranges else {
             return Ok(runs_of(files, units.start as u32..units.end as u32));
         };
@@ -39,13 +38,17 @@ impl<P> Task<P> {
 
     /// Where the task writes its run file: in its final place, unless that is remote.
     pub(super) fn own_runs(&self) -> Location {
-        if self.pass.directory.is_remote() { self.attempt.runs() } else { self.shared_runs() }
+        if self.pass.directory.0.is_remote() {
+            self.directory.child("runs")
+        } else {
+            self.shared_runs()
+        }
     }
 
     /// All that a task of a merge pass does.
     pub(super) fn merge_run_files(&self) -> Result<Report> {
-        let (files, mut report) = (self.open_run_files()?, Report::default());
-        let first = self.assignment().units.start as u32;
+        let (files, mut report) = (self.open_run_files()?, self.empty_report());
+        let first = self.assignment.units.start as u32;
         self.merge_each(
             self.runs_of_units(&files)?,
             first,
@@ -75,11 +78,11 @@ impl<P> Task<P> {
         report.tally.counters.add(Builtin::LocalBytesWritten, size);
         let mut finished = self.own_runs();
         // A reader's share of one run is in one place.
-        if self.pass.directory.is_remote()
+        if self.pass.directory.0.is_remote()
             && spills > 1
             && size / (spills as u64 * u64::from(readers)) < LEAST_GOOD_READ
         {
-            finished = self.attempt.0.child("merged");
+            finished = self.directory.child("merged");
             self.merge_each(
                 runs_of(&files, 0..partitions),
                 0,
@@ -101,7 +104,7 @@ impl<P> Task<P> {
         let (mut writer, budget) =
             (RunWriter::create(target)?, MergeBudget { memory: self.pass.memory / 2, threads: 1 });
         for (partition, runs) in (first..).zip(partitions) {
-            let (input, cost) = SortedInput::new(runs?, budget, &self.attempt.0)?;
+            let (input, cost) = SortedInput::new(runs?, budget, &self.directory)?;
             input.write_run(partition, &mut writer)?;
             counters.add(Builtin::SpilledRecords, cost.records + input.records());
         }
@@ -122,7 +125,7 @@ impl<P> Task<P> {
     }
 
     fn shared_runs(&self) -> Location {
-        self.pass.directory.child(format!("{}.runs", self.name))
+        self.pass.directory.runs().child(&self.name)
     }
 }
 

@@ -9,7 +9,7 @@
 //! output is sorted again, so one that prints a hash table in any order still gives a right result.
 
 use anyhow::Result;
-use howdah_io::Location;
+use howdah_io::{Location, progress};
 use howdah_shuffle::partition::KeySample;
 use howdah_shuffle::{MergeBudget, RunWriter, SortBuffer};
 
@@ -51,7 +51,7 @@ pub(super) struct Sorter {
 
 impl Sorter {
     pub(super) fn new<P>(task: &Task<P>, shuffle: Shuffle) -> Result<Self> {
-        let (assignment, attempt, memory) = (task.assignment(), &task.attempt, task.memory_each());
+        let (assignment, scratch, memory) = (&task.assignment, &task.directory, task.memory_each());
         let Shuffle { partitions, combining, is_total_order } = shuffle;
         let combining_memory = memory / 4 * if combining == Combining::Hashed { 3 } else { 1 };
         let (most, stage_bytes) = (memory - combining_memory, task.pass.weight());
@@ -66,8 +66,8 @@ impl Sorter {
             readers: partitions,
             sample: is_total_order.then(|| KeySample::new(partitions)),
             runs: RunWriter::create(&task.own_runs())?,
-            uncombined: combine.then(|| RunWriter::temporary(&attempt.0)).transpose()?,
-            scratch: attempt.0.clone(),
+            uncombined: combine.then(|| RunWriter::temporary(scratch)).transpose()?,
+            scratch: scratch.clone(),
         })
     }
 
@@ -168,7 +168,8 @@ impl<'a> ShuffleOutput<'a> {
         let sorter = &mut *self.sorter;
         self.unit.count(Builtin::SpilledRecords, sorter.buffer.len() as u64);
         sorter.sizing.spilled_bytes += sorter.buffer.capacity() as u64;
-        sorter.buffer.spill(sorter.uncombined.as_mut().unwrap_or(&mut sorter.runs))
+        let runs = sorter.uncombined.as_mut().unwrap_or(&mut sorter.runs);
+        progress::during(|| sorter.buffer.spill(runs))
     }
 
     fn combine(&mut self) -> Result<()> {

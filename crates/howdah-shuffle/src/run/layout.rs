@@ -5,8 +5,8 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-/// The size of the directory's length and checksum at the end of a file.
-pub(super) const TRAILER_BYTES: u64 = 12;
+/// The size of what describes the directory at the end of a file.
+pub(super) const TRAILER_BYTES: u64 = 16;
 
 /// Some bytes of a file, and their checksum.
 #[derive(Clone, Copy, Serialize, Deserialize)]

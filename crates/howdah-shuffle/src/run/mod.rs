@@ -1,7 +1,8 @@
 //! Run files. A run is a sorted sequence of records of one partition, and a file holds many.
 //!
 //! ```text
-//! file    = (extent | page)* directory length:u64 crc:u32   the trailer describes the directory
+//! file    = (extent | page)* directory trailer
+//! trailer = length:u64 crc:u32 check:u32                    of the directory, and of those two
 //! extent  = block+ index                                    a run is one or more extents
 //! block   = record+                                         about 8 KiB, once its keys are whole
 //! index   = record+                                         per block: fence ─► BlockInfo
@@ -16,7 +17,8 @@
 //! missing bytes from it.
 //!
 //! A page is a `Vec<RunLayout>` and the directory a `Vec<Page>`, both in postcard. Each level holds
-//! the CRC-32 of the one below. Run files die with their job, so the format carries no version.
+//! the CRC-32 of the one below. Only the binary that wrote a run file reads it, so the format
+//! carries no version.
 
 mod index;
 mod layout;
@@ -28,6 +30,6 @@ mod writer;
 pub(crate) use index::BlockIndex;
 pub(crate) use layout::Span;
 pub(crate) use reader::CheckedFile;
-pub use reader::{Run, RunFile, Stored, partitions};
+pub use reader::{Damaged, Run, RunFile, Stored, partitions};
 pub(crate) use record::{Cursor, Packed};
 pub use writer::RunWriter;

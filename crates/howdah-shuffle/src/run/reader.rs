@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use fs_err::File;
 use fs_err::os::unix::fs::FileExt;
 use serde::de::DeserializeOwned;
@@ -40,6 +40,18 @@ pub fn partitions(
         Some(Ok((partition, loaded.pop_front()?)))
     })
 }
+
+/// The error of scratch that no longer holds what was written to it. It has the file's name.
+#[derive(Debug)]
+pub struct Damaged(pub String);
+
+impl std::fmt::Display for Damaged {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "scratch data in {} is damaged or gone; check that disk", self.0)
+    }
+}
+
+impl std::error::Error for Damaged {}
 
 /// Where the bytes of a run file are.
 pub trait Stored: Send + Sync {
@@ -189,13 +201,14 @@ impl CheckedFile {
         let mut trailer = [0; TRAILER_BYTES as usize];
         self.0.fill(&mut trailer, end)?;
         let length = u64::from_le_bytes(trailer[..8].try_into()?);
-        let crc = u32::from_le_bytes(trailer[8..].try_into()?);
-        let start = end.checked_sub(length).ok_or_else(|| self.damaged())?;
+        let crc = u32::from_le_bytes(trailer[8..12].try_into()?);
+        // The length is about to decide an allocation.
+        let is_sound = crc32fast::hash(&trailer[..12]).to_le_bytes() == trailer[12..];
+        let start = end.checked_sub(length).filter(|_| is_sound).ok_or_else(|| self.damaged())?;
         Ok(Span { start, length, crc })
     }
 
     pub(super) fn damaged(&self) -> anyhow::Error {
-        let path = self.0.name();
-        anyhow!("scratch data in {path} is damaged; check that disk, and run the job again")
+        Damaged(self.0.name()).into()
     }
 }

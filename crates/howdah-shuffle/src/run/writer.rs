@@ -115,8 +115,9 @@ impl RunWriter {
     pub fn finish(mut self) -> Result<RunFile> {
         self.end_page()?;
         let directory = self.append(&postcard::to_stdvec(&self.directory)?);
-        self.pending.extend_from_slice(&directory.length.to_le_bytes());
-        self.pending.extend_from_slice(&directory.crc.to_le_bytes());
+        let trailer = [&directory.length.to_le_bytes()[..], &directory.crc.to_le_bytes()].concat();
+        self.pending.extend_from_slice(&trailer);
+        self.pending.extend(crc32fast::hash(&trailer).to_le_bytes());
         self.file.write_all(&self.pending)?;
         Ok(RunFile {
             file: Arc::new(CheckedFile(Box::new(self.file))),

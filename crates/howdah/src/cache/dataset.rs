@@ -1,21 +1,20 @@
 //! Pairs between jobs.
 //!
-//! A dataset is a directory of part files. Each record is a mark and an encoded pair, escaped so
-//! that a zero ends it. So it can be split, and read, just as text is.
+//! A dataset is a directory of part files. Each record is a mark, an encoded pair and 32 bits of
+//! its XXH3, escaped so that a zero ends it. So it can be split, and read, just as text is.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use howdah_io::Location;
 use howdah_io::listing::{InputFile, Listing, Subdirectories};
 use howdah_io::text::{Delimiter, Record, TextReader};
-use howdah_shuffle::key;
+use howdah_shuffle::{Damaged, key};
 use serde::{Deserialize, Serialize};
 
-use super::Owner;
 use crate::codec::Form;
 use crate::flow::Target;
 use crate::{Data, Format};
@@ -27,19 +26,20 @@ const MARK: u8 = b'#';
 /// later jobs to [load](crate::Flow::load). They are never turned into text.
 ///
 /// It comes from [`Session::dataset`](crate::Session::dataset), and is written once. Its files go
-/// with its last clone.
+/// when a job starts after its last clone has been dropped.
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct Dataset<K, V> {
     directory: Location,
     #[serde(skip)]
-    owner: Option<Arc<Owner>>,
+    owner: Option<Arc<Location>>,
     types: PhantomData<fn() -> (K, V)>,
 }
 
 impl<K: Data, V: Data> Dataset<K, V> {
     /// The pairs, in the order of their part files. Only a few are held in memory at a time.
     pub fn read(&self) -> Result<impl Iterator<Item = Result<(K, V)>> + '_> {
+        howdah_runtime::note_read(self.location());
         let mut files = list(self.location())?.into_iter();
         let (form, mut reader, mut ready) = (Form::of::<(K, V)>(), None, VecDeque::new());
         let mut next = move || loop {
@@ -49,7 +49,9 @@ impl<K: Data, V: Data> Dataset<K, V> {
             match reader.as_mut().map(TextReader::next_block).transpose()?.flatten() {
                 Some(block) => {
                     ready.extend(
-                        block.records(&mut Vec::new()).map(|record| read_record(record, form)),
+                        block
+                            .records(&mut Vec::new())
+                            .map(|record| read_record(record, form, self.location())),
                     );
                 }
                 None => {
@@ -61,8 +63,8 @@ impl<K: Data, V: Data> Dataset<K, V> {
         Ok(std::iter::from_fn(move || next().transpose()))
     }
 
-    pub(crate) fn new(directory: Location) -> Self {
-        Self { owner: Some(Arc::new(Owner(directory.clone()))), directory, types: PhantomData }
+    pub(crate) fn new(directory: Arc<Location>) -> Self {
+        Self { directory: (*directory).clone(), owner: Some(directory), types: PhantomData }
     }
 
     pub(crate) fn location(&self) -> &Location {
@@ -104,14 +106,27 @@ pub(crate) fn write_record(pair: &impl Serialize, form: Form, out: &mut Vec<u8>)
     ENCODED.with_borrow_mut(|encoded| {
         encoded.clear();
         form.encode(pair, encoded)?;
+        encoded.extend(checksum(encoded));
         out.push(MARK);
         key::push_bytes(out, encoded);
         Ok(())
     })
 }
 
-pub(crate) fn read_record<K: Data, V: Data>(record: Record<'_>, form: Form) -> Result<(K, V)> {
+/// The pair in `record`, which is one of `source`.
+pub(crate) fn read_record<K: Data, V: Data>(
+    record: Record<'_>,
+    form: Form,
+    source: &Location,
+) -> Result<(K, V)> {
     let escaped = record.with_rest().strip_prefix(&[MARK]);
-    let encoded = escaped.and_then(|mut escaped| key::take_bytes(&mut escaped, 0));
-    form.decode(&encoded.context("a dataset in the work directory is damaged")?)
+    let checked = escaped.and_then(|mut escaped| key::take_bytes(&mut escaped, 0));
+    match checked.as_ref().and_then(|own| own.split_last_chunk()) {
+        Some((encoded, sum)) if checksum(encoded) == *sum => form.decode(encoded),
+        _ => Err(Damaged(source.to_string()).into()),
+    }
+}
+
+fn checksum(encoded: &[u8]) -> [u8; 4] {
+    (xxhash_rust::xxh3::xxh3_64(encoded) as u32).to_le_bytes()
 }

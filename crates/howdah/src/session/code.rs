@@ -2,8 +2,10 @@
 
 use std::ffi::OsString;
 
+use anyhow::Result;
 use howdah_io::table::Dialect;
-use howdah_runtime::{Code, Parcel, Secrets};
+use howdah_runtime::resume::Recipe;
+use howdah_runtime::{Code, Parcel, Secrets, SideFile};
 use serde::{Deserialize, Serialize};
 
 use crate::Settings;
@@ -36,6 +38,11 @@ pub(crate) struct StageCode {
 
 impl Code for TypedCode {
     const KIND: &str = "typed";
+
+    fn describe(&self, recipe: &mut Recipe, _: &[SideFile]) -> Result<()> {
+        recipe.add("the job's fields", 0, &(&self.job, &self.parameters))?;
+        howdah_config::resume::describe(&self.settings.0, recipe, |_| 0)
+    }
 
     fn take_secrets(&mut self) -> Secrets {
         self.settings.0.take_secrets()

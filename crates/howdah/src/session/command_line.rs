@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use clap::{Arg, ArgAction, ArgMatches, Command, Parser};
 use howdah_config::shipping::{self, Origin};
-use howdah_config::{Configuration, engine, job, output, paths};
+use howdah_config::{Configuration, engine, job, output, pasted, paths, resume};
 use howdah_runtime::{catch_signals, terminal};
 
 use super::Session;
@@ -112,6 +112,7 @@ const NUM_REDUCE_TASKS: &str = "numReduceTasks";
 pub fn run_command_line<D: Driver + Parser>(arguments: Vec<OsString>) -> ExitCode {
     let mut command = with_options(D::command());
     let arguments = with_two_dashes(arguments, &command);
+    let hint = pasted::hint(&arguments);
     let parsed = command.try_get_matches_from_mut(arguments).and_then(|matches| {
         Ok((D::from_arg_matches(&matches).map_err(|error| error.format(&mut command))?, matches))
     });
@@ -120,11 +121,13 @@ pub fn run_command_line<D: Driver + Parser>(arguments: Vec<OsString>) -> ExitCod
         Err(error) => {
             // The reader may well have gone, as `head` does.
             let _ = error.print();
+            hint.filter(|_| error.use_stderr()).into_iter().for_each(terminal::warn);
             return ExitCode::from(error.exit_code() as u8);
         }
     };
     result.map_or_else(
         |error| {
+            hint.into_iter().for_each(terminal::warn);
             terminal::report_error(&error);
             terminal::exit_status(&error)
         },
@@ -132,7 +135,7 @@ pub fn run_command_line<D: Driver + Parser>(arguments: Vec<OsString>) -> ExitCod
     )
 }
 
-fn drive(driver: impl Driver, matches: &ArgMatches) -> Result<()> {
+fn drive<D: Driver + Parser>(driver: D, matches: &ArgMatches) -> Result<()> {
     let start = Instant::now();
     let config = configuration(matches)?;
     job::unknown_own(&config).for_each(terminal::warn);
@@ -153,8 +156,9 @@ fn drive(driver: impl Driver, matches: &ArgMatches) -> Result<()> {
     let destinations =
         outputs.flatten().map(|output| output::destination(&config, &output.directory));
     let destinations = destinations.collect::<Result<Vec<_>>>()?;
-    let setup =
+    let mut setup =
         Session::setup(&config, side_files, destinations.first().map(|own| &own.directory))?;
+    resume::enable(&mut setup)?;
     // A driver may run for an hour before it comes to its output.
     for mut destination in destinations {
         // Any directory there may yet prove to be a named output, or a key's.
@@ -164,9 +168,14 @@ fn drive(driver: impl Driver, matches: &ArgMatches) -> Result<()> {
 
     catch_signals()?;
     let session = Session::start(&config, setup)?;
-    let result = driver.drive(&session);
-    let record = session.record.take();
-    drop(session);
+    let mut result = driver.drive(&session);
+    let mut record = session.record.take();
+    if session.driver.borrow_mut().start_over(&result)? {
+        drop(record);
+        result = D::from_arg_matches(matches)?.drive(&session);
+        record = session.record.take();
+    }
+    let result = session.driver.into_inner().close(result);
     match (&result, &record.last_id) {
         (Ok(()), Some(id)) => {
             terminal::report_success(id, start.elapsed(), &record.outputs, &record.tally)
@@ -195,6 +204,7 @@ fn configuration(matches: &ArgMatches) -> Result<Configuration> {
             config.set(property, value);
         }
     }
+    resume::apply_settings(&mut config);
     Ok(config)
 }
 

@@ -88,7 +88,7 @@ impl Session {
 
     /// An empty dataset, for a job to save its pairs in.
     pub fn dataset<K: Data, V: Data>(&self) -> Dataset<K, V> {
-        Dataset::new(self.driver.borrow_mut().fresh_shared())
+        Dataset::new(self.driver.borrow_mut().fresh_interim())
     }
 
     /// Puts `value` into the cache. Keep the handle in a field of any job that needs it.
@@ -173,8 +173,7 @@ impl Session {
 
         let (mut driver, mut record) = (self.driver.borrow_mut(), self.record.borrow_mut());
         record.note_inputs(&plan);
-        let outputs: Vec<_> =
-            plan.destinations.iter().filter(|own| !own.is_scratch).cloned().collect();
+        let outputs: Vec<_> = plan.outputs().cloned().collect();
         outputs
             .iter()
             .try_for_each(|output| driver.setup().ensure_free(output, record.inputs.iter()))?;
@@ -191,7 +190,7 @@ impl Session {
     pub(crate) fn hold(&self, write: impl FnOnce(&Path) -> Result<()>) -> Result<Held> {
         let owner = Owner(self.driver.borrow_mut().fresh_local());
         write(&owner.0)?;
-        Ok(Held::new(self.driver.borrow().parcel(owner.0.clone())?, owner))
+        Ok(Held::new(self.driver.borrow_mut().parcel(owner.0.clone())?, owner))
     }
 
     /// The copy of the file or unpacked archive `path`, which is made unless there is one.

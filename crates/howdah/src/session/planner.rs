@@ -8,7 +8,7 @@ use howdah_io::listing::InputFile;
 use howdah_io::output::OutputFormat;
 use howdah_io::table::{self, Dialect};
 use howdah_io::text::Delimiter;
-use howdah_runtime::{Destination, Folder, Parts, Plan, Shuffle, Sink, Source, Stage};
+use howdah_runtime::{Destination, Folder, Parts, Plan, Shuffle, Sink, Source, Stage, Standing};
 
 use super::{Session, StageCode, TypedCode, survey};
 use crate::Table;
@@ -38,7 +38,7 @@ impl<'a> Planner<'a> {
                 Target::Output(output) => output::destination(config, &output.directory)?,
                 Target::Dataset(directory) => {
                     ensure!(
-                        directory.status()?.is_none(),
+                        session.driver.borrow().standing(directory) == Standing::Fresh,
                         "a dataset is saved twice; take a fresh one from the session"
                     );
                     Destination::scratch(directory.clone())
@@ -88,12 +88,8 @@ impl<'a> Planner<'a> {
             stages: Vec::new(),
             cached: draft.cached,
         };
-        let mut plan = Plan {
-            id: Plan::<TypedCode>::new_id(),
-            program,
-            stages: Vec::new(),
-            destinations: Vec::new(),
-        };
+        let mut plan =
+            Plan { id: String::new(), program, stages: Vec::new(), destinations: Vec::new() };
         for stage in draft.stages {
             let (source, dialects) = self.source(stage.origin)?;
             let sink = self.sink(stage.sink, &plan)?;
@@ -108,7 +104,9 @@ impl<'a> Planner<'a> {
             Origin::Shuffle(stages) => return Ok((Source::Shuffle { stages }, Vec::new())),
             Origin::Splits(text, dialects) => (text, dialects),
             Origin::Dataset(directory) => {
-                (self.cut(dataset::list(&directory)?, dataset::delimiter())?, Vec::new())
+                let is_gone = self.session.driver.borrow().standing(&directory) == Standing::Gone;
+                let files = if is_gone { Vec::new() } else { dataset::list(&directory)? };
+                (self.cut(files, dataset::delimiter())?, Vec::new())
             }
             Origin::Files(names, reading) => {
                 let patterns = input::patterns(self.config, &names.0)?;

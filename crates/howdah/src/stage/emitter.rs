@@ -1,4 +1,5 @@
 use anyhow::{Error, Result};
+use howdah_io::progress;
 use howdah_shuffle::FoldBatch;
 use serde::Serialize;
 
@@ -71,6 +72,7 @@ impl<'a, K, V> Emitter<'a, K, V> {
     #[inline(always)]
     pub fn emit(&mut self, key: impl Emit<Owned = K>, value: impl Emit<Owned = V>) {
         self.emitted += 1;
+        progress::note();
         let result = match &mut self.route {
             Route::Fold { batch, key: buffer, .. } => {
                 if std::mem::needs_drop::<V>() && batch.is_empty() {
@@ -108,6 +110,7 @@ impl<'a, K, V> Emitter<'a, K, V> {
         key: impl Emit<Owned = K2>,
         value: impl Emit<Owned = V2>,
     ) {
+        progress::note();
         let write = |bytes: &mut Vec<u8>| side.format.write(&key, &value, bytes);
         self.lane
             .write_side(&side.folder, &side.format, write)
@@ -124,6 +127,7 @@ impl<'a, K, V> Emitter<'a, K, V> {
 
     /// Adds `amount` to the same.
     pub fn count_by<E: Serialize + 'static>(&mut self, counter: E, amount: i64) {
+        progress::note();
         let result = self.lane.counters.borrow_mut().add_variant(&counter, amount);
         result.unwrap_or_else(|error| self.fail(error));
     }
@@ -131,6 +135,7 @@ impl<'a, K, V> Emitter<'a, K, V> {
     /// Adds `amount` to a counter by its names. A [`Counter`](crate::Counter) saves looking them
     /// up.
     pub fn count_named(&mut self, group: &str, name: &str, amount: i64) {
+        progress::note();
         let result = self.lane.counters.borrow_mut().add(group, name, amount);
         result.unwrap_or_else(|error| self.fail(error));
     }

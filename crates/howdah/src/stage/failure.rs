@@ -88,13 +88,18 @@ pub(super) fn at_record(error: Error) -> Error {
             format!("{name}, {unit} {number}, at byte offset {offset}\n  record: {text}")
         }
     };
-    anyhow!("{error:#}\n  input: {place}")
+    reword(error, |message| format!("{message}\n  input: {place}"))
 }
 
 /// Adds the key that was being reduced to `error`.
 #[cold]
 pub(super) fn at_key(error: Error, key: &str) -> Error {
-    anyhow!("{error:#}\n  key: {}", excerpt(key.as_bytes()))
+    reword(error, |message| format!("{message}\n  key: {}", excerpt(key.as_bytes())))
+}
+
+/// `error` in other words, unless it is damaged scratch, which the driver has to know for that.
+fn reword(error: Error, words: impl FnOnce(String) -> String) -> Error {
+    if error.is::<howdah_shuffle::Damaged>() { error } else { anyhow!(words(format!("{error:#}"))) }
 }
 
 /// The number, from 1, and the text of the record at `offset`.

@@ -1,6 +1,7 @@
 //! Feeds the records of a shuffle to a reducer, a fold, or straight to an emitter.
 
 use anyhow::{Error, Result};
+use howdah_io::progress;
 use howdah_shuffle::{Cuts, Stretches};
 use serde::Serialize;
 
@@ -166,6 +167,7 @@ impl<'a, 'b, 'c> Cursor<'a, 'b, 'c> {
     /// Moves to the group's next value, unless it has no more.
     #[inline(always)]
     fn next_value(&mut self) -> Result<Option<&[u8]>> {
+        progress::note();
         self.place = match self.place {
             Place::First => Place::Inside,
             Place::Inside if !self.stretch.advance()? => Place::End,

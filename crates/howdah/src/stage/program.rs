@@ -38,7 +38,7 @@ impl<K, V> Program for StageProgram<'_, K, V> {
             drop(out);
             unit.count_all(&lane.into_counters()?)
         });
-        result.map_err(|error| anyhow!("a mapper failed: {}", failure::at_record(error)))
+        result.map_err(|error| failure::at_record(error).context("a mapper failed"))
     }
 
     fn combine(

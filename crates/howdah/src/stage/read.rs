@@ -1,6 +1,7 @@
 //! Feeds the records of a split to a mapper.
 
 use anyhow::{Context, Result, bail};
+use howdah_io::progress;
 use howdah_io::table::{self, RowParser};
 use howdah_io::text::{Block, Record};
 use howdah_io::writable::Kinds;
@@ -101,12 +102,13 @@ pub(crate) fn dataset<K: Data, V: Data>(
     form: Form,
     out: &mut Emitter<'_, K, V>,
 ) -> Result<()> {
+    let source = &feed.input.first().0.location;
     for_each(
         feed,
         out,
         |_| (),
         |record, (), out| {
-            let (key, value) = dataset::read_record(record, form)?;
+            let (key, value) = dataset::read_record(record, form, source)?;
             out.emit(Stored::Value(key), Stored::Value(value));
             Ok(true)
         },
@@ -125,6 +127,7 @@ pub(crate) fn pairs<K, V>(
         let (kinds, mut number) = (reader.kinds(), 0);
         let records = reader.for_each(|key, value| {
             number += 1;
+            progress::note();
             let result = take(kinds, key, value, out);
             out.check().and(result).with_context(|| match split.start {
                 0 => format!("record {number}"),
@@ -152,6 +155,7 @@ fn for_each<K, V, B: Copy>(
         let finding = examine(block);
         for record in block.records(&mut places) {
             OFFSET.set(record.offset);
+            progress::note();
             let result = take(record, finding, out);
             // What failed in the emitter came first.
             out.check()?;

@@ -468,8 +468,8 @@ fn a_driver_loops_on_a_counter_and_old_datasets_go() {
 
     let scratch =
         || std::fs::read_dir(place.path("scratch")).unwrap().map(|entry| entry.unwrap().path());
-    // The side files, and the two datasets that still have a handle.
-    assert_eq!(scratch().next().unwrap().read_dir().unwrap().count(), 3);
+    // The card, what only this run needs, and the two datasets that still have a handle.
+    assert_eq!(scratch().next().unwrap().read_dir().unwrap().count(), 4);
     assert!(session.run(&job).unwrap_err().to_string().contains("saved twice"));
     drop(session);
     assert_eq!(scratch().count(), 0);

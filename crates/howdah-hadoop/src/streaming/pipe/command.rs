@@ -11,32 +11,22 @@ use anyhow::{Context, Result, ensure};
 /// As much of a program as Linux reads to find its `#!` line.
 const HEADER_BYTES: u64 = 256;
 
-/// Splits as Hadoop does: a word ends at a space and at every quote, and nothing is an escape.
-pub(crate) fn split_words(command: &str) -> Vec<String> {
-    let mut words = vec![String::new()];
-    let mut open_quote = None;
-    for character in command.chars() {
-        match (open_quote, character) {
-            (None, ' ') => {}
-            (None, '"' | '\'') => open_quote = Some(character),
-            (Some(quote), _) if quote == character => open_quote = None,
-            _ => {
-                words.last_mut().expect("a word is always open").push(character);
-                continue;
-            }
-        }
-        words.push(String::new());
-    }
-    words.retain(|word| !word.is_empty());
-    words
-}
-
 /// The program that the bare `name` stands for on the inherited `PATH`.
 pub(crate) fn find_on_path(name: &str) -> Option<PathBuf> {
     which::which(name)
         .ok()
         .filter(|_| !name.contains('/'))
         .and_then(|path| std::path::absolute(path).ok())
+}
+
+/// What to do about a `program` that is not installed.
+pub(crate) fn instead_of(program: &str) -> String {
+    let stem = program.trim_end_matches(|own: char| own.is_ascii_digit() || own == '.');
+    match [format!("{stem}3"), stem.to_owned()].into_iter().find(|own| find_on_path(own).is_some())
+    {
+        Some(other) => format!("install it, or write {other}"),
+        None => "install it, or give its path".to_owned(),
+    }
 }
 
 /// How to start a program.
@@ -55,12 +45,13 @@ impl Launcher {
             false => find_on_path(name)
                 .with_context(|| format!("{name} is neither a shipped file nor on PATH"))?,
         };
-        let mut header = Vec::new();
+        let header = header_of(&directory.join(&path));
+        ensure!(
+            !header.as_deref().is_some_and(is_utf16),
+            "{name} is saved as UTF-16; save it as UTF-8"
+        );
         // A program that may be run but not read is a binary, for all we can tell.
-        let file = std::fs::File::open(directory.join(&path));
-        let is_read =
-            file.and_then(|file| file.take(HEADER_BYTES).read_to_end(&mut header)).is_ok();
-        let interpreter = if is_read { interpreter_of(&header) } else { Vec::new() };
+        let interpreter = header.as_deref().map(interpreter_of).unwrap_or_default();
         if let Some(program) = interpreter.first().map(Path::new) {
             ensure!(
                 directory.join(program).exists(),
@@ -87,6 +78,26 @@ impl Launcher {
     }
 }
 
+/// The words of the `#!` line of `file`. One without is taken for a shell script, unless binary.
+pub(super) fn interpreter_words(file: &Path) -> Vec<String> {
+    let parts = header_of(file).as_deref().map(interpreter_of).unwrap_or_default();
+    parts
+        .iter()
+        .filter_map(|part| part.to_str())
+        .flat_map(str::split_whitespace)
+        .map(str::to_owned)
+        .collect()
+}
+
+pub(super) fn header_of(file: &Path) -> Option<Vec<u8>> {
+    let (mut header, file) = (Vec::new(), file.is_file().then(|| std::fs::File::open(file).ok())??);
+    file.take(HEADER_BYTES).read_to_end(&mut header).ok().map(|_| header)
+}
+
+pub(super) fn is_utf16(header: &[u8]) -> bool {
+    matches!(header, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
+}
+
 /// Reads a `#!` line as the kernel does, but forgives what Windows editors put around it.
 ///
 /// Starting the interpreter ourselves also lets scripts run from a `noexec` scratch directory.
@@ -106,12 +117,6 @@ fn interpreter_of(header: &[u8]) -> Vec<OsString> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn words_end_at_spaces_and_quotes_only() {
-        assert_eq!(split_words(r#"a"b c"d  '' e\ f"#), ["a", "b c", "d", r"e\", "f"]);
-        assert_eq!(split_words("a\tb 'open \"to the end"), ["a\tb", "open \"to the end"]);
-    }
 
     #[test]
     fn the_first_line_names_the_interpreter() {

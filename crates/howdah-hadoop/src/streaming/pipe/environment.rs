@@ -4,8 +4,9 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use anyhow::Result;
-use howdah_config::{Configuration, paths};
+use howdah_config::{Configuration, paths, resume, shipping};
 use howdah_io::secrets;
+use howdah_runtime::resume::Recipe;
 use howdah_runtime::{Secrets, Unit};
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +44,27 @@ impl Environment {
         }
         // For its effect: what a secret refers to is one too.
         self.properties.expanded();
+    }
+
+    /// Adds all that it sets to `recipe`. The reducer's command counts from `reducing_stage`.
+    pub(crate) fn describe(&self, recipe: &mut Recipe, reducing_stage: usize) -> Result<()> {
+        let stage_of =
+            |name: &str| if name == "stream.reduce.streamprocessor" { reducing_stage } else { 0 };
+        resume::describe(&self.properties, recipe, stage_of)?;
+        for (name, raw) in &self.variables {
+            match self.properties.expand(raw)? {
+                value if secrets::is_secret(name) || value != *raw => {
+                    recipe.add_private(name, &value)?
+                }
+                value => recipe.add(format_args!("-cmdenv {name}"), 0, &value)?,
+            }
+        }
+        // The mapper may learn the name of a shipped file from any of them.
+        let properties = self.properties.names().filter(|name| stage_of(name) == 0);
+        let values = properties.filter_map(|name| self.properties.raw(name));
+        let paths =
+            values.chain(self.variables.iter().map(|(_, value)| &**value)).map(shipping::tidy);
+        paths.filter(|path| path.is_relative()).try_for_each(|path| recipe.add_named(path, 0))
     }
 
     fn secret_variables(&mut self) -> impl Iterator<Item = &mut (String, String)> {
@@ -100,7 +122,7 @@ fn task_properties(unit: &Unit<'_>) -> Vec<(&'static str, OsString)> {
     let mut properties = vec![
         ("mapreduce.job.id", unit.job_id.into()),
         ("mapreduce.task.id", format!("task_{task}").into()),
-        ("mapreduce.task.attempt.id", format!("attempt_{task}_0").into()),
+        ("mapreduce.task.attempt.id", format!("attempt_{task}_{}", unit.failures).into()),
         ("mapreduce.task.partition", unit.number.to_string().into()),
         ("mapreduce.task.ismap", unit.input.is_some().to_string().into()),
         ("mapreduce.task.output.dir", unit.output_directories[0].on_disk().uri()),

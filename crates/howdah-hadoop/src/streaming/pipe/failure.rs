@@ -2,22 +2,79 @@
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::time::Duration;
 
-use howdah_runtime::Unit;
+use anyhow::{Error, anyhow};
+use howdah_runtime::{Stopped, Unit};
+use rustix::process::Signal;
 
 use super::messages::Messages;
 use super::{Role, Script, hints};
 
-pub(super) fn describe(
+/// The error of a script that has ended with `status`.
+pub(super) fn of_status(
     script: &Script,
     unit: &Unit<'_>,
     status: ExitStatus,
     messages: &Messages,
-) -> String {
-    let ending = match status.code() {
-        Some(code) => format!("exited with status {code}"),
-        None => format!("was killed by {}", status.to_string().replace("signal:", "signal")),
+) -> Error {
+    let (ending, hint) = match (status.code(), status.signal()) {
+        (Some(code), _) => (
+            format!("exited with status {code}"),
+            hints::for_failure(script, unit, status, messages),
+        ),
+        (_, signal) => {
+            let hint = [
+                (
+                    Signal::KILL,
+                    "a process that runs out of memory ends so; a lower --memory or --jobs leaves it more",
+                ),
+                (Signal::XFSZ, "it wrote a file past the limit of `ulimit -f`"),
+            ];
+            let hint = hint.into_iter().find(|own| signal == Some(own.0.as_raw()));
+            (
+                format!("was killed by {}", status.to_string().replace("signal:", "signal")),
+                hint.map(|own| own.1.to_owned()),
+            )
+        }
     };
+    let message = describe(script, unit, &ending, messages, hint);
+    if Stopped::is_cause_of(status) { Stopped(message).into() } else { anyhow!(message) }
+}
+
+/// The error of one whose task has run into `timeout`. It may have exited by itself before.
+pub(super) fn of_timeout(
+    script: &Script,
+    unit: &Unit<'_>,
+    timeout: Duration,
+    has_exited: bool,
+    messages: &Messages,
+) -> Error {
+    let hint = match has_exited {
+        true => {
+            "it had exited, but something that it started held its stdout or stderr open; redirect those"
+        }
+        false => {
+            "if it is only slow, raise the limit, or print reporter:status:TEXT to stderr now and then"
+        }
+    };
+    Stopped(describe(
+        script,
+        unit,
+        &Stopped::describe_timeout(timeout),
+        messages,
+        Some(hint.to_owned()),
+    ))
+    .into()
+}
+
+fn describe(
+    script: &Script,
+    unit: &Unit<'_>,
+    ending: &str,
+    messages: &Messages,
+    hint: Option<String>,
+) -> String {
     let mut lines = vec![format!("{script} {ending}")];
     lines.push(match unit.input {
         // A combiner reads what several splits gave.
@@ -40,10 +97,6 @@ pub(super) fn describe(
         (_, count) => format!("stderr, less {count} lines:"),
     });
     lines.extend(messages.tail.iter().map(|line| format!("| {line}")));
-    if status.signal().is_none() {
-        lines.extend(
-            hints::for_failure(script, unit, status, messages).map(|hint| format!("hint: {hint}")),
-        );
-    }
+    lines.extend(hint.map(|hint| format!("hint: {hint}")));
     lines.join("\n  ")
 }

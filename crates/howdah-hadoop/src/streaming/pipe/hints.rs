@@ -8,8 +8,8 @@ use std::process::ExitStatus;
 
 use howdah_runtime::Unit;
 
-use super::Script;
 use super::messages::Messages;
+use super::{Script, command, words};
 
 /// The likely remedy for a script that exited with `status`.
 pub(super) fn for_failure(
@@ -21,7 +21,18 @@ pub(super) fn for_failure(
     if script.words.iter().any(|word| matches!(word.as_str(), "|" | ">" | "<" | "&&")) {
         return Some("no shell runs the command; write it as \"sh -c '...'\"".to_owned());
     }
-    if script.words[0].ends_with("grep") && status.code() == Some(1) {
+    if let Some(hint) =
+        words::paths_named_by(&script.words).find_map(|name| of_script(name, script, unit, status))
+    {
+        return Some(hint);
+    }
+    // A shell exits as its last command does.
+    let last = script.text.rsplit(['|', ';']).next().unwrap_or_default();
+    let is_grep = |word: &str| word.ends_with("grep");
+    if status.code() == Some(1)
+        && messages.tail.is_empty()
+        && last.split([' ', '\'', '"']).any(is_grep)
+    {
         return Some(
             "grep exits with 1 if no line matches; add -D stream.non.zero.exit.is.failure=false"
                 .to_owned(),
@@ -44,6 +55,34 @@ pub(super) fn for_failure(
         ));
     }
     missed_file(script, unit, messages)
+}
+
+/// What is wrong with the file `name` of a command, if that is a script.
+fn of_script(name: &str, script: &Script, unit: &Unit<'_>, status: ExitStatus) -> Option<String> {
+    const NOT_FOUND: i32 = 127;
+    let file = unit.directory.join(name);
+    let (header, interpreter) = (command::header_of(&file)?, command::interpreter_words(&file));
+    if command::is_utf16(&header) {
+        return Some(format!("{name} is saved as UTF-16; save it as UTF-8"));
+    }
+    let is_run = header.starts_with(b"#!")
+        || name.ends_with(".sh")
+        || script.words[0] == name && !name.ends_with(".py");
+    if is_run && interpreter.iter().any(|own| words::is_shell(own)) && header.contains(&b'\r') {
+        return Some(format!(
+            "{name} has Windows line ends, which a shell cannot read; save it with LF"
+        ));
+    }
+    let [env, program] = interpreter.first_chunk()?;
+    let is_missing = env.ends_with("/env")
+        && !program.starts_with('-')
+        && command::find_on_path(program).is_none();
+    (is_missing && status.code() == Some(NOT_FOUND)).then(|| {
+        format!(
+            "the #! line of {name} asks for {program}, which is not on PATH; {}",
+            command::instead_of(program)
+        )
+    })
 }
 
 /// Advice, if stderr complains of a file or module that exists only where the job was launched.

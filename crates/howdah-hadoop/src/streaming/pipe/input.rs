@@ -1,13 +1,17 @@
 //! The pipe to a script's stdin.
 
+use std::fs::File;
 use std::io::{ErrorKind, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::process::ChildStdin;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result, ensure};
+use howdah_io::progress;
+use rustix::io::ioctl_fionread;
 
-use super::watch::{self, Watch};
+use super::watch::{self, USUAL_PIPE_BYTES, Watch};
 
 /// How a run has ended. It is set once, by whichever side knows first.
 #[derive(PartialEq)]
@@ -31,6 +35,20 @@ pub(crate) struct ScriptInput<'a> {
     on_stall: &'a mut (dyn FnMut() + Send),
 }
 
+/// A closed pipe to a script, and how much that last held.
+///
+/// Our pipes are larger than Hadoop's, so a slow script could time out while it empties one.
+pub(super) struct Backlog(File, AtomicU64);
+
+impl Backlog {
+    /// Counts it as progress if the script has read some.
+    pub(super) fn look(&self) {
+        if ioctl_fionread(&self.0).is_ok_and(|now| now < self.1.swap(now, Ordering::Relaxed)) {
+            progress::note();
+        }
+    }
+}
+
 impl<'a> ScriptInput<'a> {
     pub(super) fn new(
         pipe: ChildStdin,
@@ -44,6 +62,14 @@ impl<'a> ScriptInput<'a> {
         Ok(Self { pipe: Some(pipe), capacity, watch: Watch::for_writing(), ending, on_stall })
     }
 
+    /// Ends the input, and returns what shows the script reading the rest, if that is much.
+    pub(super) fn close(self) -> Option<Backlog> {
+        let pipe = self.pipe?;
+        let unread = ioctl_fionread(&pipe).ok().filter(|&own| own > USUAL_PIPE_BYTES as u64)?;
+        let reading_end = File::open(format!("/proc/self/fd/{}", pipe.as_raw_fd())).ok()?;
+        Some(Backlog(reading_end, unread.into()))
+    }
+
     /// Writes all of `bytes`. It fails once the script has, so that the caller stops.
     pub(crate) fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
         while !bytes.is_empty()
@@ -51,7 +77,10 @@ impl<'a> ScriptInput<'a> {
             && let Some(pipe) = &mut self.pipe
         {
             match pipe.write(bytes) {
-                Ok(count) => bytes = &bytes[count..],
+                Ok(count) => {
+                    progress::note();
+                    bytes = &bytes[count..];
+                }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
                     (self.on_stall)();
                     self.watch.wait([Some((pipe.as_fd(), self.capacity))])?;

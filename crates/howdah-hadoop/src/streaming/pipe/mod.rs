@@ -9,9 +9,11 @@ mod input;
 mod messages;
 mod script;
 mod watch;
+mod words;
 
-pub(super) use command::{find_on_path, split_words};
+pub(super) use command::{find_on_path, instead_of};
 pub(super) use environment::Environment;
 pub(super) use input::ScriptInput;
 pub(super) use messages::Messages;
 pub(super) use script::{Role, Script, ScriptSettings};
+pub(super) use words::{paths_named_by, split_words};

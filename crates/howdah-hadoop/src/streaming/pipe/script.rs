@@ -11,20 +11,25 @@ use std::thread;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
+use howdah_config::shipping;
 use howdah_io::text::{Block, BlockBuffer, Delimiter};
-use howdah_runtime::{Unit, terminal};
+use howdah_runtime::resume::Recipe;
+use howdah_runtime::{SideFile, Unit, terminal};
 use serde::{Deserialize, Serialize};
 
 use super::command::Launcher;
 use super::deferred::Deferred;
-use super::input::{Ending, ScriptInput};
+use super::input::{Backlog, Ending, ScriptInput};
 use super::messages::Messages;
 use super::watch::{self, PATIENCE, USUAL_PIPE_BYTES, Watch};
-use super::{Environment, failure, hints};
+use super::{Environment, command, failure, hints, words};
 
 /// Linux allows a user 64 MiB of pipes in all, so only a unit with several cores gets large ones.
 const PIPE_BYTES: usize = 256 << 10;
 const LARGE_PIPE_BYTES: usize = 1 << 20;
+
+/// The rest of a longer line on stderr is dropped.
+const MAX_MESSAGE_BYTES: usize = 1 << 20;
 
 /// What a script is for.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -74,6 +79,28 @@ impl Script {
         Self { role, text: text.to_owned(), words, launcher: OnceLock::new() }
     }
 
+    /// Adds the files and programs that it names to `recipe`, for `stage`.
+    pub(crate) fn describe(
+        &self,
+        recipe: &mut Recipe,
+        stage: usize,
+        shipped: &[SideFile],
+    ) -> Result<()> {
+        for word in words::paths_named_by(&self.words) {
+            let path = shipping::tidy(word);
+            let source =
+                shipped.iter().find(|file| path == *file.name).map_or(&*path, |file| &file.source);
+            let interpreter = command::interpreter_words(source);
+            for name in interpreter.iter().map(String::as_str).chain([word]) {
+                recipe.add_named(shipping::tidy(name), stage)?;
+                command::find_on_path(name)
+                    .into_iter()
+                    .try_for_each(|own| recipe.add_named(own, stage))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Runs the script to its end. `feed` writes its input, and `take` gets its output: in
     /// whole lines if it `prints_lines`.
     pub(crate) fn run(
@@ -87,7 +114,7 @@ impl Script {
         let mut child =
             self.start(settings, unit).with_context(|| format!("cannot start {self}"))?;
         let stdin = child.stdin.take().expect("stdin is a pipe");
-        let ending = &OnceLock::new();
+        let (ending, backlog) = (&OnceLock::new(), &OnceLock::new());
         let run = Run {
             script: self,
             settings,
@@ -95,6 +122,7 @@ impl Script {
             prints_lines,
             child,
             ending,
+            backlog,
             messages: Messages::default(),
         };
         thread::scope(|scope| {
@@ -104,7 +132,9 @@ impl Script {
                 |mut input| {
                     // Said before the pipe closes, so that the script's reaction is not taken for
                     // the cause.
-                    feed(&mut input).inspect_err(|_| drop(ending.set(Ending::InputFailed)))
+                    feed(&mut input).inspect_err(|_| drop(ending.set(Ending::InputFailed)))?;
+                    input.close().into_iter().for_each(|own| drop(backlog.set(own)));
+                    Ok(())
                 },
             );
             let heard = listener.finish();
@@ -139,6 +169,7 @@ struct Run<'a> {
     prints_lines: bool,
     child: Child,
     ending: &'a OnceLock<Ending>,
+    backlog: &'a OnceLock<Backlog>,
     messages: Messages,
 }
 
@@ -146,8 +177,18 @@ impl Run<'_> {
     fn finish(mut self, take: impl FnMut(&[u8]) -> Result<()>) -> Result<Messages> {
         self.read_pipes(take)?;
         let status = self.child.wait()?;
+        if let Some(timeout) = howdah_runtime::expired_timeout() {
+            let has_exited = status.code().is_some();
+            return Err(failure::of_timeout(
+                self.script,
+                self.unit,
+                timeout,
+                has_exited,
+                &self.messages,
+            ));
+        }
         if self.is_failure(status) {
-            bail!(failure::describe(self.script, self.unit, status, &self.messages));
+            return Err(failure::of_status(self.script, self.unit, status, &self.messages));
         }
         // A shell pipeline succeeds even if its first command fails.
         if let Some(advice) = hints::missed_file(self.script, self.unit, &self.messages) {
@@ -186,14 +227,16 @@ impl Run<'_> {
                 lines
                     .records(&mut Vec::new())
                     .try_for_each(|line| self.take_message(line.bytes()))?;
+                errors.abridge(MAX_MESSAGE_BYTES);
             }
             // A child of a failed script may hold the pipes open. It gets one more spell, no
             // longer.
             if last_look.elapsed() >= PATIENCE {
+                self.backlog.get().into_iter().for_each(Backlog::look);
                 if has_failed {
                     break;
                 }
-                if self.ending.get().is_some() {
+                if self.ending.get().is_some() && howdah_runtime::expired_timeout().is_none() {
                     bail!("the input of {} has failed", self.script);
                 }
                 has_failed = self.child.try_wait()?.is_some_and(|status| self.is_failure(status));

@@ -9,7 +9,7 @@ mod shipping;
 mod steps;
 
 use anyhow::Result;
-use howdah_config::{Configuration, job, output, paths};
+use howdah_config::{Configuration, job, output, paths, resume};
 use howdah_io::output::OutputFormat;
 use howdah_io::secrets;
 use howdah_runtime::{Combining, Folder, Parts, Plan, Setup, Shuffle, Sink, Source, Stage};
@@ -35,7 +35,7 @@ pub struct Submission {
 }
 
 impl Submission {
-    /// Plans the job that `line` describes. It reads, but writes nothing.
+    /// Plans the job that `line` describes. It reads, but makes nothing.
     pub fn new(line: &CommandLine, caller: Caller) -> Result<Self> {
         line.required(Opt::Input)?;
         let mut config = line.properties(caller)?;
@@ -49,7 +49,12 @@ impl Submission {
         let steps = Steps::new(line, &config, &mut shipment, input_class, partitions > 0)?;
         let warnings = advice::gather(line, &config, &steps)?;
         let directory = &destination.directory;
-        let setup = job::setup(&config, shipment.into_files(), Some(directory))?;
+        let mut setup = job::setup(&config, shipment.into_files(), Some(directory))?;
+        resume::enable(&mut setup)?;
+        // Scripts see Hadoop's default. Only one that the user has set repeats a script's own failure.
+        for phase in ["map", "reduce"] {
+            config.set_default(&format!("mapreduce.{phase}.maxattempts"), 4);
+        }
         let input = formats::input(line, &mut config, input_class, directory)?;
         config.set("mapreduce.output.fileoutputformat.outputdir", directory.uri().display());
         let here = paths::resolve(&config, ".").and_then(|place| place.locate());
@@ -69,12 +74,7 @@ impl Submission {
             format,
         };
         let stages = stages(&program, Source::Files(input), partitions, Sink::Parts(parts));
-        let plan = Plan {
-            id: Plan::<Streaming>::new_id(),
-            program,
-            stages,
-            destinations: vec![destination],
-        };
+        let plan = Plan { id: String::new(), program, stages, destinations: vec![destination] };
         setup.ensure_free(&plan.destinations[0], plan.inputs())?;
         let details = if line.has(Opt::Verbose) { details(&config, &setup) } else { Vec::new() };
         Ok(Self { plan, setup, warnings, details })

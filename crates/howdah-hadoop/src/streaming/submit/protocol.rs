@@ -5,7 +5,7 @@ use howdah_config::{Configuration, paths};
 use howdah_io::text::PairSplitter;
 
 use super::formats::InputClass;
-use crate::command_line::{self, CommandLine, Opt};
+use crate::command_line::{CommandLine, Opt};
 use crate::streaming::pipe::{Environment, Role, Script, ScriptSettings};
 use crate::streaming::program::Piped;
 use crate::streaming::wire::{Binary, Feeding, Hearing};
@@ -54,7 +54,7 @@ pub(super) fn script_settings(
 ) -> Result<ScriptSettings> {
     let hdfs = paths::configured_hdfs(config).ok().filter(|host| !host.is_empty());
     let mut variables = Vec::from_iter(hdfs.map(|host| (paths::HDFS_VARIABLE.to_owned(), host)));
-    variables.extend(command_line::parse_variables(line.all(Opt::CmdEnv))?);
+    variables.extend(howdah_config::variables::parse(line.all(Opt::CmdEnv))?);
     Ok(ScriptSettings {
         environment: Environment {
             properties: config.clone(),

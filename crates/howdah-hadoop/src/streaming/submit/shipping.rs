@@ -9,7 +9,7 @@ use howdah_io::Location;
 use howdah_runtime::SideFile;
 
 use crate::command_line::{CommandLine, Opt};
-use crate::streaming::pipe::{Role, Script, find_on_path, split_words};
+use crate::streaming::pipe::{Role, Script, find_on_path, instead_of, paths_named_by, split_words};
 
 pub(super) struct Shipment {
     /// The files that options name come first, and are the only ones before `asked`.
@@ -49,11 +49,7 @@ impl Shipment {
             script.words[0] = base_name(&program)?.to_owned();
         }
         self.ensure_runnable(&script.words[0]).with_context(|| format!("cannot run {script}"))?;
-        let shell_words = shell_script(&script.words).into_iter().flat_map(words_read_by);
-        for word in script.words.iter().map(String::as_str).chain(shell_words) {
-            let option_value = word.split_once('=').filter(|_| word.starts_with('-'));
-            self.ship_if_file(option_value.map_or(word, |(_, value)| value))?;
-        }
+        paths_named_by(&script.words).try_for_each(|word| self.ship_if_file(word))?;
         Ok(script)
     }
 
@@ -88,7 +84,10 @@ impl Shipment {
             ),
             (false, None) if program.contains('/') => bail!("there is no file {program}"),
             (false, None) => {
-                bail!("{program} is not a file here, a shipped file, or a program on PATH")
+                let advice = instead_of(program);
+                bail!(
+                    "{program} is not a file here, a shipped file, or a program on PATH; {advice}"
+                )
             }
             _ => Ok(()),
         }
@@ -122,24 +121,4 @@ impl Shipment {
         }
         Ok(())
     }
-}
-
-/// The script of a command such as `sh -c SCRIPT` or `bash -o pipefail -ec SCRIPT`.
-fn shell_script(words: &[String]) -> Option<&str> {
-    let is_shell = |word: &String| {
-        matches!(word.rsplit('/').next(), Some("sh" | "bash" | "dash" | "ksh" | "zsh"))
-    };
-    let takes_script =
-        |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
-    let after_shell = words.iter().skip_while(|word| !is_shell(word));
-    after_shell.skip_while(|word| !takes_script(word)).nth(1).map(String::as_str)
-}
-
-/// The words of a shell script, less those that it redirects output to.
-fn words_read_by(script: &str) -> impl Iterator<Item = &str> {
-    let is_boundary =
-        |character: char| character.is_whitespace() || "|&;<()`'\"".contains(character);
-    script.split('>').enumerate().flat_map(move |(index, text)| {
-        text.split(is_boundary).filter(|word| !word.is_empty()).skip(usize::from(index > 0))
-    })
 }

@@ -15,7 +15,7 @@ use crate::stock::java_regex::JavaRegex;
 use crate::stock::{FieldSelection, Folding, StockMapper, StockReducer};
 use crate::streaming::Streaming;
 use crate::streaming::pipe::{Role, ScriptSettings};
-use crate::streaming::program::{Piped, Step};
+use crate::streaming::program::Step;
 use crate::streaming::wire::Hearing;
 
 type Make<S> = fn(&Configuration, InputClass) -> Result<S>;
@@ -131,9 +131,9 @@ impl Steps {
     /// Sets the properties in which Hadoop keeps the commands.
     pub(super) fn describe(&self, config: &mut Configuration) {
         let commands = [
-            command(&self.mapper),
-            self.combiner.as_ref().and_then(command),
-            command(&self.reducer),
+            self.mapper.command(),
+            self.combiner.as_ref().and_then(Step::command),
+            self.reducer.command(),
         ];
         for (phase, command) in ["map", "combine", "reduce"].into_iter().zip(commands) {
             let text = command.map_or("", |command| &command.script.text);
@@ -191,7 +191,7 @@ impl Steps {
         let Self { mapper, mut combiner, reducer } = self;
         // A table gives up its keys in no particular order, which shows if different ones tie.
         combiner.take_if(|combiner| matches!(combiner, Step::Stock(_)) && router.order.is_some());
-        let hearings = [command(&mapper), combiner.as_ref().and_then(command)]
+        let hearings = [mapper.command(), combiner.as_ref().and_then(Step::command)]
             .map(|command| Some(&command?.hearing));
         let combining_order = match hearings {
             [Some(Hearing::Text(map)), Some(Hearing::Text(combine))] => Some(map.clone())
@@ -211,10 +211,6 @@ impl Steps {
             table: Default::default(),
         })
     }
-}
-
-fn command<S>(step: &Step<S>) -> Option<&Piped> {
-    if let Step::Command(command) = step { Some(command) } else { None }
 }
 
 fn aggregate(config: &Configuration) -> Result<StockReducer> {

@@ -17,7 +17,9 @@ use write::HdfsFile;
 
 use super::registry::{self, Backend, Settings};
 use super::remote::{self, RUNTIME, RemoteFile, Server, wait};
-use super::{Attribute, DRAFT_PREFIX, EntryKind, Existing, NewFile, OpenFile, Status, Store};
+use super::{
+    Attribute, DRAFT_PREFIX, EntryKind, Existing, NewFile, OpenFile, Status, Store, Version,
+};
 
 pub(super) const BACKEND: Backend = Backend { schemes: &["hdfs"], settle, connect };
 
@@ -236,6 +238,7 @@ fn describe(own: &FileStatus) -> Status {
         mode: u32::from(own.permission) & 0o1777,
         modified: UNIX_EPOCH + Duration::from_millis(own.modification_time),
         accessed: UNIX_EPOCH + Duration::from_millis(own.access_time),
+        version: Version { written: own.modification_time, touched: 0 },
         is_linked: false,
         block_size: own.blocksize.filter(|&size| size > 0),
         replication: own.replication.unwrap_or(1),

@@ -21,10 +21,11 @@ use object_store::{
     BackoffConfig, ClientOptions, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig,
 };
 use rustix::io::Errno;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::registry::{Backend, Settings};
 use super::remote::{self, RemoteFile, Server, wait};
-use super::{Attribute, EntryKind, Existing, NewFile, OpenFile, Status, Store, Uploads};
+use super::{Attribute, EntryKind, Existing, NewFile, OpenFile, Status, Store, Uploads, Version};
 use raw::Raw;
 
 pub(super) const BACKEND: Backend =
@@ -77,12 +78,15 @@ struct S3 {
 impl S3 {
     fn describe(&self, object: Option<&ObjectMeta>) -> Status {
         let modified = object.map_or(UNIX_EPOCH, |object| SystemTime::from(object.last_modified));
+        // A time has only whole seconds, and not the same in all answers.
+        let tag = object.and_then(|object| object.e_tag.as_deref()).unwrap_or_default();
         Status {
             kind: if object.is_some() { EntryKind::File } else { EntryKind::Directory },
             length: object.map_or(0, |object| object.size),
             mode: if object.is_some() { 0o666 } else { 0o777 },
             modified,
             accessed: modified,
+            version: Version { written: xxh3_64(tag.trim_matches('"').as_bytes()), touched: 0 },
             is_linked: false,
             block_size: self.block_bytes,
             replication: 1,

@@ -9,12 +9,15 @@ use anyhow::{Result, anyhow, ensure};
 use howdah_io::store::{EntryKind, Status};
 use howdah_io::{Location, codec};
 
-use crate::Destination;
+pub(crate) use uploaded::release;
+
 use crate::attempt::Product;
+use crate::resume::Lease;
+use crate::{Destination, work_dir};
 
 const SUCCESS_MARKER: &str = "_SUCCESS";
 
-/// An output while its job runs. Dropping it removes whatever was not published.
+/// An output while its job runs.
 pub(super) trait Staging {
     /// Where attempts deliver their files. It exists.
     fn root(&self) -> &Location;
@@ -22,15 +25,27 @@ pub(super) trait Staging {
     /// Does all that can be done with the accepted attempts' `products` before anyone sees them.
     fn gather(&mut self, products: Vec<Product>) -> Result<()>;
 
+    /// Where they then are, if that is anywhere.
+    fn gathered(&self) -> Option<Location>;
+
     /// Makes them visible.
     fn publish(&mut self) -> Result<()>;
 }
 
 /// Begins the output `destination`, in the way that its store allows.
-pub(super) fn stage(destination: &Destination) -> Result<Box<dyn Staging + '_>> {
+///
+/// `parking` is the place for its files in the work directory.
+pub(super) fn stage<'a>(
+    destination: &'a Destination,
+    parking: Location,
+    lease: &'a Lease,
+) -> Result<Box<dyn Staging + 'a>> {
+    if destination.is_scratch && lease.is_resumed {
+        work_dir::remove(&destination.directory)?;
+    }
     let staging: Result<Box<dyn Staging>> = match destination.directory.store()?.uploads() {
-        Some(_) => uploaded::Uploaded::claim(destination).map(|own| Box::new(own) as _),
-        None => renamed::Renamed::create(destination).map(|own| Box::new(own) as _),
+        Some(_) => uploaded::Uploaded::claim(destination, lease).map(|own| Box::new(own) as _),
+        None => renamed::Renamed::create(destination, parking, lease).map(|own| Box::new(own) as _),
     };
     Ok(staging.map_err(PathRefusal::from)?)
 }

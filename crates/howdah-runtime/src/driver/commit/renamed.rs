@@ -6,29 +6,43 @@
 use std::io::{self, BufReader, ErrorKind, Read};
 
 use anyhow::{Context, Result, bail, ensure};
-use howdah_io::Location;
 use howdah_io::store::{DRAFT_PREFIX, Existing};
+use howdah_io::{Location, at_once};
 
 use super::{SUCCESS_MARKER, Staging, clash, old_results};
 use crate::attempt::Product;
-use crate::work_dir::PrivateDir;
-use crate::{Destination, at_once};
+use crate::resume::{self, Lease};
+use crate::{Destination, work_dir};
 
 pub(super) struct Renamed<'a> {
     destination: &'a Destination,
-    /// What was replaced ends up in it too.
-    root: PrivateDir,
+    /// What was replaced ends up in it too. The lease removes it.
+    root: Location,
 }
 
 impl<'a> Renamed<'a> {
     /// Stages in the nearest ancestor that exists, so that a failed job leaves no new parents.
-    pub(super) fn create(destination: &'a Destination) -> Result<Self> {
+    pub(super) fn create(
+        destination: &'a Destination,
+        parking: Location,
+        lease: &Lease,
+    ) -> Result<Self> {
         let output = &destination.directory;
         let create = || {
+            if destination.is_scratch {
+                return parking.create_directories().map(|()| parking);
+            }
             let ancestor = output.existing_ancestor()?;
             let is_directory = ancestor.status()?.is_some_and(|status| status.is_directory());
             ensure!(is_directory, "a file stands in the place of a directory above it");
-            PrivateDir::create_in(&ancestor, DRAFT_PREFIX)
+            // A resumed job comes to the same name, which its receipts have.
+            let root = ancestor.child(format!("{DRAFT_PREFIX}{:016x}", resume::digest(&parking)?));
+            lease.note_draft(&root, &parking);
+            if lease.is_resumed && root.store_uri() == parking.store_uri() {
+                // What is not there is made again.
+                let _ = parking.act("move", |store, path| store.rename(path, root.in_store()));
+            }
+            work_dir::create_private(&root).map(|()| root)
         };
         Ok(Self {
             destination,
@@ -70,13 +84,13 @@ impl<'a> Renamed<'a> {
     }
 
     fn result(&self) -> Location {
-        self.root.0.child("result")
+        self.root.child("result")
     }
 }
 
 impl Staging for Renamed<'_> {
     fn root(&self) -> &Location {
-        &self.root.0
+        &self.root
     }
 
     fn gather(&mut self, products: Vec<Product>) -> Result<()> {
@@ -87,7 +101,7 @@ impl Staging for Renamed<'_> {
             .iter()
             .try_for_each(|folder| result.child(folder).create_directories())?;
         at_once::map(&result, &products, |product| match product {
-            Product::Directory(directory) => self.move_contents(directory, &result),
+            Product::Directory(directory, _) => self.move_contents(directory, &result),
             Product::Upload(..) => bail!("a task has uploaded what it should have written"),
         })?;
         let marker = result.child(SUCCESS_MARKER);
@@ -97,6 +111,10 @@ impl Staging for Renamed<'_> {
         self.sync(&result)
     }
 
+    fn gathered(&self) -> Option<Location> {
+        Some(self.result())
+    }
+
     fn publish(&mut self) -> Result<()> {
         let (result, output) = (self.result(), &self.destination.directory);
         let parent = output.directory().context("the output is a root")?;
@@ -104,7 +122,7 @@ impl Staging for Renamed<'_> {
         if let Some(status) = output.status()?.filter(|_| self.destination.overwrite) {
             // Something of value may have been put there while the job ran.
             old_results(self.destination, status)?;
-            let aside = self.root.0.child("replaced");
+            let aside = self.root.child("replaced");
             output.act("replace output directory", |store, path| {
                 store.replace(result.in_store(), path, aside.in_store())
             })?;

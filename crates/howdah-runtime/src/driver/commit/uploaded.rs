@@ -6,15 +6,17 @@
 //! 4. However the job ends, it aborts all other uploads, and gives up its claim.
 
 use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use howdah_io::Location;
-use howdah_io::store::{DRAFT_PREFIX, Existing, Ticket};
+use howdah_io::store::{DRAFT_PREFIX, Existing, NewFile, Ticket};
+use howdah_io::{Location, at_once};
 
 use super::{SUCCESS_MARKER, Staging, already_exists, clash, old_results};
 use crate::attempt::Product;
-use crate::{Destination, at_once, terminal};
+use crate::resume::{Claim, Lease};
+use crate::{Destination, terminal, work_dir};
 
 const CLAIM: &str = "claim";
 
@@ -29,63 +31,84 @@ fn claim_of(output: &Location) -> Location {
 pub(super) fn ensure_unclaimed(output: &Location) -> Result<()> {
     ensure!(
         claim_of(output).status()?.is_none(),
-        "another job is writing output directory {output}; if that job is dead, remove the directory"
+        "another job is writing output directory {output}; if that job is dead, run `howdah clean` or remove the directory"
     );
     Ok(())
 }
 
+/// Whether the claim on the output is this one, if there is any. Somebody may have removed it, and
+/// another job made its own.
+fn is_held(Claim { output, token, .. }: &Claim) -> Result<Option<bool>> {
+    let file = claim_of(output);
+    file.status()?.map(|_| Ok(file.read()? == token.as_bytes())).transpose()
+}
+
+/// Gives up `claim`, with all uploads that are open, and any part files of a commit that was cut short.
+pub(crate) fn release(claim: &Claim) -> Result<()> {
+    let (output, is_held) = (&claim.output, is_held(claim)?);
+    if is_held == Some(false) {
+        return Ok(());
+    }
+    // Another job's output or work directory may lie inside.
+    let is_anothers = |path: &Path| {
+        let inside = path.strip_prefix(output.in_store()).unwrap_or(path);
+        let mut directories =
+            inside.ancestors().skip(1).filter(|name| !name.as_os_str().is_empty());
+        inside.to_string_lossy().contains(DRAFT_PREFIX)
+            || directories.any(|name| ensure_unclaimed(&output.child(name)).is_err())
+    };
+    let aborted = output.act("abort the open uploads in", |store, path| {
+        store.uploads().map_or(Ok(()), |uploads| uploads.abort_all(path, &is_anothers))
+    });
+    if is_held.is_some() {
+        if !claim.completing.is_empty() && output.child(SUCCESS_MARKER).status()?.is_none() {
+            at_once::map(output, &claim.completing, |name| work_dir::remove(&output.child(name)))?;
+        }
+        claim_of(output).remove()?;
+    }
+    if claim.is_new {
+        // Some servers keep a directory that has become empty.
+        let _ = output.act("remove", |store, path| store.remove(path, false));
+    }
+    aborted
+}
+
 pub(super) struct Uploaded<'a> {
     destination: &'a Destination,
-    /// What its claim holds. Somebody may remove that, and another job make its own.
-    token: String,
+    claim: Claim,
+    lease: &'a Lease,
     /// Each file of the output, and the hash of its bytes.
-    files: HashMap<Location, (u128, Ticket)>,
+    files: HashMap<OsString, (u128, Ticket)>,
 }
 
 impl<'a> Uploaded<'a> {
-    pub(super) fn claim(destination: &'a Destination) -> Result<Self> {
+    pub(super) fn claim(destination: &'a Destination, lease: &'a Lease) -> Result<Self> {
         let (output, token) = (&destination.directory, fastrand::u128(..).to_string());
-        let claim = claim_of(output);
+        let claim = Claim {
+            output: output.clone(),
+            token,
+            is_new: !destination.overwrite,
+            completing: Vec::new(),
+        };
+        let own = Self { destination, claim, lease, files: HashMap::new() };
+        own.note(Some(&own.claim));
+        let write = |file: &mut dyn NewFile| file.write_all(own.claim.token.as_bytes());
         // A put that was repeated may have met its own first try.
-        if let Err(error) = claim.write(Existing::Refuse, |file| file.write_all(token.as_bytes()))
-            && !claim.read().is_ok_and(|found| found == token.as_bytes())
+        if let Err(error) = claim_of(output).write(Existing::Refuse, write)
+            && !is_held(&own.claim).is_ok_and(|own| own == Some(true))
         {
             return ensure_unclaimed(output).and(Err(error));
         }
-        let own = Self { destination, token, files: HashMap::new() };
         // Another job may have come and gone since the driver looked.
         ensure!(destination.overwrite || output.entries()?.len() == 1, already_exists(output));
         Ok(own)
     }
 
-    /// Whether the claim is its own, if there is one.
-    fn owns_claim(&self) -> Result<Option<bool>> {
-        let claim = claim_of(&self.destination.directory);
-        claim.status()?.map(|_| Ok(claim.read()? == self.token.as_bytes())).transpose()
-    }
-
-    fn release(&self) -> Result<()> {
-        let (output, owns_claim) = (&self.destination.directory, self.owns_claim()?);
-        if owns_claim == Some(false) {
-            return Ok(());
+    /// Scratch goes with the work directory in any case.
+    fn note(&self, claim: Option<&Claim>) {
+        if !self.destination.is_scratch {
+            self.lease.note_claim(&self.destination.directory, claim);
         }
-        // Another job's output or work directory may lie inside.
-        let is_anothers = |path: &Path| {
-            let inside = path.strip_prefix(output.in_store()).unwrap_or(path);
-            let mut directories =
-                inside.ancestors().skip(1).filter(|name| !name.as_os_str().is_empty());
-            inside.to_string_lossy().contains(DRAFT_PREFIX)
-                || directories.any(|name| ensure_unclaimed(&output.child(name)).is_err())
-        };
-        let aborted = output.act("abort the open uploads in", |store, path| {
-            store.uploads().map_or(Ok(()), |uploads| uploads.abort_all(path, &is_anothers))
-        });
-        owns_claim.iter().try_for_each(|_| claim_of(output).remove())?;
-        if !self.destination.overwrite {
-            // Some servers keep a directory that has become empty.
-            let _ = output.act("remove", |store, path| store.remove(path, false));
-        }
-        aborted
     }
 }
 
@@ -99,13 +122,16 @@ impl Staging for Uploaded<'_> {
             let Product::Upload(name, hash, ticket) = product else {
                 bail!("a task has written what it should have uploaded")
             };
-            let file = self.destination.directory.child(&name);
             ensure!(
-                self.files.entry(file).or_insert((hash, ticket)).0 == hash,
+                self.files.entry(name.clone()).or_insert((hash, ticket)).0 == hash,
                 clash(name.as_ref())
             );
         }
         Ok(())
+    }
+
+    fn gathered(&self) -> Option<Location> {
+        None
     }
 
     fn publish(&mut self) -> Result<()> {
@@ -113,7 +139,7 @@ impl Staging for Uploaded<'_> {
         let (marker, store) = (output.child(SUCCESS_MARKER), output.store()?);
         let uploads = store.uploads().context("this store takes no uploads")?;
         ensure!(
-            self.owns_claim()? == Some(true),
+            is_held(&self.claim)? == Some(true),
             "output directory {output} has been removed while the job ran"
         );
         if let Some(status) = output.status()?.filter(|_| self.destination.overwrite) {
@@ -122,20 +148,28 @@ impl Staging for Uploaded<'_> {
             old.extract_if(.., |file| *file == marker).try_for_each(|file| file.remove())?;
             at_once::map(output, &old, Location::remove)?;
         }
-        let last = self.files.remove(&marker).map(|(_, ticket)| ticket);
+        let last = self.files.remove(OsStr::new(SUCCESS_MARKER)).map(|(_, ticket)| ticket);
         let last = last.or(self.destination.mark_success.then(Ticket::default));
         let complete = |file: &Location, ticket: &Ticket| {
             file.act("complete", |_, path| uploads.complete(path, ticket))
         };
-        let files: Vec<_> = self.files.iter().collect();
-        at_once::map(output, &files, |(file, (_, ticket))| complete(file, ticket))
-            .and_then(|_| last.iter().try_for_each(|ticket| complete(&marker, ticket)))
-            .inspect_err(|_| drop(at_once::map(output, &files, |(file, _)| Ok(file.remove()))))
+        self.claim.completing = self.files.keys().cloned().collect();
+        self.note(Some(&self.claim));
+        at_once::map(output, &self.claim.completing, |name| {
+            complete(&output.child(name), &self.files[name].1)
+        })?;
+        last.iter().try_for_each(|ticket| complete(&marker, ticket))?;
+        self.claim.completing.clear();
+        self.note(Some(&self.claim));
+        Ok(())
     }
 }
 
 impl Drop for Uploaded<'_> {
     fn drop(&mut self) {
-        self.release().unwrap_or_else(|error| terminal::warn(format_args!("{error:#}")));
+        match release(&self.claim) {
+            Ok(()) => self.note(None),
+            Err(error) => terminal::warn(format_args!("{error:#}")),
+        }
     }
 }

@@ -2,29 +2,31 @@
 //!
 //! ```text
 //! driver ─ named pipes ─► launcher.py ─► a Spark job for each pass ─► `node` ─► the attempt
-//!    └──────────────── shared directory: parcels, run files, endings ◄────────────┘
+//!    └──────────────── shared directory: parcels, run files, receipts ◄────────────┘
 //! ```
 
 mod application;
 mod node;
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::net::{TcpStream, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use howdah_io::store::registry;
-use howdah_io::{Location, secrets};
+use howdah_io::{Location, at_once, secrets};
 use serde_json::json;
 
 use application::{Application, Reply};
 pub(crate) use node::serve_node;
-use node::{ACCEPTED, Errand, REFUSED};
+use node::{ACCEPTED, Errand, FAILURE_SUFFIX, Order, REFUSED};
 
-use super::{Engine, Observer, Sight, Work};
-use crate::attempt::{Briefing, Ending, Failure, Pass};
-use crate::{PathRefusal, Secrets, at_once, terminal, work_dir};
+use super::{Engine, FailurePlace, Observer, Sight, Work};
+use crate::attempt::{Pass, Report};
+use crate::failure::Failure;
+use crate::{PathRefusal, Secrets, terminal, work_dir};
 
 /// Executors may yet come, and a lost task is done again, so none is large. But a stage of many
 /// terabytes has larger ones rather than more than this many.
@@ -113,7 +115,7 @@ impl Spark {
         name: &str,
         tasks: Option<usize>,
         sights: Vec<Sight>,
-        attempt: Option<(Briefing, Location)>,
+        attempt: Option<Order>,
         watch: &mut dyn FnMut(Option<usize>) -> Result<()>,
     ) -> Result<Vec<String>, Setback> {
         let (variables, directory) = (
@@ -206,7 +208,7 @@ impl Engine for Spark {
 
     fn run(
         &mut self,
-        Work { pass, briefing, .. }: Work<'_>,
+        Work { pass, briefing, attempts, .. }: Work<'_>,
         observer: &mut dyn Observer,
     ) -> Result<()> {
         let (directory, count) = (&pass.directory, pass.tasks.len());
@@ -217,7 +219,7 @@ impl Engine for Spark {
         );
         // A node that has joined since the job began has not looked yet.
         let sights = Vec::from_iter(
-            (!directory.is_remote()).then(|| Sight::WorkDirectory(directory.clone())),
+            (!directory.0.is_remote()).then(|| Sight::WorkDirectory(directory.0.clone())),
         );
         let mut watch = |done: Option<usize>| {
             done.filter(|&done| done > 0)
@@ -229,53 +231,45 @@ impl Engine for Spark {
             &name,
             Some(count),
             sights,
-            Some((briefing, directory.clone())),
+            Some(Order { briefing, pass: directory.clone(), attempts }),
             &mut watch,
         ) {
             Ok(winners) => (winners, None),
             Err(Setback::GaveUp(reason)) => (Vec::new(), Some(reason)),
             Err(Setback::Other(error)) => return Err(error),
         };
-        let mut failures: Vec<_> = directory
-            .entries()?
-            .into_iter()
-            .filter_map(|(name, status)| {
-                Some((status.modified, name.to_str()?.strip_suffix(".failed")?.to_owned()))
-            })
-            .collect();
-        failures.sort();
+        let is_failure =
+            |name: &OsString| name.as_encoded_bytes().ends_with(FAILURE_SUFFIX.as_bytes());
+        let failed =
+            directory.0.entries()?.iter().filter(|(name, _)| is_failure(name)).count() as u64;
         if let Some(reason) = setback {
             let task = failed_task(&reason)
                 .with_context(|| format!("Spark has given up: {}", gist(&reason)))?;
-            let last = failures
-                .iter()
-                .rfind(|(_, name)| name.starts_with(&node::attempt_name(directory, task, "")));
-            let (_, name) = last
-                .context("a task has failed, and could not say why; its executor's stderr does")?;
-            let Ending { begun, outcome } =
-                work_dir::load(&node::ending_file(directory, name, true))?;
-            observer.count(failures.len() as u64, failures.len() as u64 - 1);
-            return observer.ended(task, begun, outcome);
+            let failures = node::failures_of(directory, task)?;
+            ensure!(
+                failures > 0,
+                "a task has failed, and could not say why; its executor's stderr does"
+            );
+            let (begun, failure): (u64, _) =
+                work_dir::load(&node::failure_file(directory, task, failures - 1))?;
+            observer.count(failed, failed.saturating_sub(1));
+            let unit = pass.tasks[task].units.start + begun.saturating_sub(1) as usize;
+            return observer.fail(FailurePlace { unit, failures, is_final: true }, failure);
         }
         if winners.len() != count {
-            return observer.ended(0, 0, Err(Failure::Ignored));
+            let place = FailurePlace { unit: 0, failures: 1, is_final: true };
+            return observer.fail(place, Failure::Ignored);
         }
-        observer.count(0, failures.len() as u64);
+        observer.count(0, failed);
         // Only the attempt that Spark has accepted counts, whatever others have finished.
         let winners: Vec<_> = winners.iter().enumerate().collect();
         for some in winners.chunks(64) {
             let load = |&(task, suffix): &(usize, &String)| {
-                work_dir::load(&node::ending_file(
-                    directory,
-                    &node::attempt_name(directory, task, suffix),
-                    false,
-                ))
+                work_dir::load::<Report>(&directory.receipt(&directory.attempt_name(task, suffix)))
             };
-            for (&(task, _), Ending { begun, outcome }) in
-                some.iter().zip(at_once::map(directory, some, load)?)
-            {
-                observer.count(begun, 0);
-                observer.ended(task, begun, outcome)?;
+            for (&(task, _), report) in some.iter().zip(at_once::map(&directory.0, some, load)?) {
+                observer.count(if pass.is_merge { 0 } else { report.units.len() as u64 }, 0);
+                observer.accept(task, report);
             }
         }
         Ok(())

@@ -19,14 +19,16 @@ use howdah_io::{Location, secrets};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::{Deserialize, Serialize};
 
-use crate::attempt::Briefing;
+use crate::attempt::{Briefing, Ending};
 use crate::engine::process::AttemptProcess;
 use crate::engine::{PATIENCE, Sight};
-use crate::work_dir::{self, OWNER_ONLY, PrivateDir};
+use crate::work_dir::{self, OWNER_ONLY, PassDir, Temporary};
 
 /// What the one line starts with. A test harness prints others.
 pub(super) const ACCEPTED: &str = "howdah accepts ";
 pub(super) const REFUSED: &str = "howdah refuses ";
+
+pub(super) const FAILURE_SUFFIX: &str = ".failed";
 
 /// The command that Spark runs. It gets the binary's name in the executor's directory, its path if
 /// the driver is the executor, and its arguments. With nothing on stdin the binary just exits.
@@ -71,18 +73,30 @@ pub(super) struct Errand {
     pub(super) directory: OsString,
     /// What to look for first.
     pub(super) sights: Vec<Sight>,
-    /// The attempt to run then, and its pass's directory.
-    pub(super) attempt: Option<(Briefing, Location)>,
+    /// The attempt to run then.
+    pub(super) attempt: Option<Order>,
 }
 
-/// The name of the attempt at `task` that has this `suffix`.
-pub(super) fn attempt_name(pass: &Location, task: usize, suffix: &str) -> String {
-    format!("{}-t{task}-{suffix}", pass.file_name().unwrap_or_default().display())
+#[derive(Serialize, Deserialize)]
+pub(super) struct Order {
+    pub(super) briefing: Briefing,
+    pub(super) pass: PassDir,
+    /// Spark has one limit for all stages, which may be higher.
+    pub(super) attempts: Option<u32>,
 }
 
-/// Where an attempt says how it has ended.
-pub(super) fn ending_file(pass: &Location, name: &str, has_failed: bool) -> Location {
-    pass.child(format!("{name}.{}", if has_failed { "failed" } else { "done" }))
+/// Where the attempt at `task` that fails after so many `failures` says how.
+pub(super) fn failure_file(pass: &PassDir, task: usize, failures: u32) -> Location {
+    pass.0.child(format!("t{task}-{failures}{FAILURE_SUFFIX}"))
+}
+
+/// How many attempts at `task` have said so.
+pub(super) fn failures_of(pass: &PassDir, task: usize) -> Result<u32> {
+    let mut failures = 0;
+    while failure_file(pass, task, failures).status()?.is_some() {
+        failures += 1;
+    }
+    Ok(failures)
 }
 
 /// Those of this process's variables that tasks on other machines are to have.
@@ -111,12 +125,14 @@ pub(crate) fn serve_node(kind: &'static str) -> Result<()> {
         let node = rustix::system::uname().nodename().to_string_lossy().into_owned();
         return answer(REFUSED, &secrets::hide(format_args!("the node {node} {error:#}")));
     }
-    let Some((mut briefing, pass)) = attempt else { return answer(ACCEPTED, "") };
+    let Some(Order { mut briefing, pass, attempts }) = attempt else { return answer(ACCEPTED, "") };
     let suffix = format!("{:08x}", fastrand::u32(..));
     answer(ACCEPTED, &suffix)?;
 
     let cache = node_directory()?;
     (briefing.task, briefing.node_cache) = (task.parse()?, Some(cache.clone()));
+    briefing.failures = failures_of(&pass, briefing.task)?;
+    ensure!(attempts.is_none_or(|most| briefing.failures < most), "this task has failed too often");
     variables.retain(|(name, _)| {
         !OF_HADOOP.iter().any(|own| name == own) || env::var_os(name).is_none()
     });
@@ -125,15 +141,19 @@ pub(crate) fn serve_node(kind: &'static str) -> Result<()> {
     }
     // Advice on files that were not shipped can be given where the nodes see that directory too.
     let _ = env::set_current_dir(directory);
-    let name = attempt_name(&pass, briefing.task, &suffix);
-    let own = PrivateDir(Location::new(cache.join(&name))?);
-    let ending = supervise(|on_exit| {
-        AttemptProcess::start(kind, own.0.clone(), &briefing, &variables, on_exit)
-    })?
-    .end()?;
-    work_dir::store(&ending_file(&pass, &name, ending.outcome.is_err()), &ending)?;
-    ensure!(ending.outcome.is_ok(), "attempt {name} has failed");
-    Ok(())
+    let name = pass.attempt_name(briefing.task, &suffix);
+    let own = Temporary(Location::new(cache.join(&name))?);
+    let start = |on_end| AttemptProcess::start(kind, &own.0, &briefing, &variables, on_end);
+    match supervise(start)?.end()? {
+        Ending { outcome: Ok(report), .. } => work_dir::store(&pass.receipt(&name), &report),
+        Ending { outcome: Err(failure), begun } => {
+            work_dir::store(
+                &failure_file(&pass, briefing.task, briefing.failures),
+                &(begun, failure),
+            )?;
+            bail!("attempt {name} has failed")
+        }
+    }
 }
 
 fn answer(start: &str, text: &str) -> Result<()> {

@@ -4,12 +4,13 @@ use std::sync::Mutex;
 use std::thread;
 
 use anyhow::Result;
-use howdah_io::Location;
+
+use crate::Location;
 
 const REQUESTS: usize = 16;
 
 /// What `work` makes of each of `items`, in order. It runs on several threads if `place` is remote.
-pub(crate) fn map<T: Sync, R: Send>(
+pub fn map<T: Sync, R: Send>(
     place: &Location,
     items: &[T],
     work: impl Fn(&T) -> Result<R> + Sync,

@@ -5,15 +5,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use howdah_io::Location;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
-
-use crate::work_dir;
 
 /// A second signal sooner than this is an echo of the first.
 const LEAST_INSISTENCE: Duration = Duration::from_secs(2);
@@ -28,14 +25,15 @@ struct State {
 
 #[derive(Default)]
 struct Watched {
-    scratch: Vec<Location>,
+    /// What cleans up after it.
+    ending: Option<Box<dyn Fn() + Send>>,
     /// Whether it will notice a signal by itself.
     is_busy: bool,
 }
 
 /// The error of a job that a signal stopped.
 #[derive(Debug)]
-pub struct Interrupted(pub(super) i32);
+pub struct Interrupted(pub(crate) i32);
 
 impl Interrupted {
     /// Dies of the signal. A shell stops its own script only if it sees that.
@@ -60,7 +58,13 @@ pub fn catch_signals() -> Result<()> {
         signals.add_signal(SIGHUP)?;
     }
     std::thread::spawn(move || signals.forever().for_each(handle));
-    Ok(())
+    outlive_size_limit()
+}
+
+/// Makes a write past `ulimit -f` an error that names its file. Unlike a signal that is ignored,
+/// one that is caught is not handed down to scripts.
+pub(crate) fn outlive_size_limit() -> Result<()> {
+    Ok(signal_hook::flag::register(SIGXFSZ, Arc::default()).map(drop)?)
 }
 
 fn handle(signal: i32) {
@@ -70,29 +74,29 @@ fn handle(signal: i32) {
         Interrupted(signal).die();
     }
     if !state.drivers.values().any(|driver| driver.is_busy) {
-        state.drivers.values().flat_map(|driver| &driver.scratch).for_each(work_dir::discard);
+        state.drivers.values().flat_map(|driver| &driver.ending).for_each(|ending| ending());
         Interrupted(signal).die();
     }
 }
 
 /// A driver's entry in the list that the handler reads.
-pub(super) struct Watch(usize);
+pub(crate) struct Watch(usize);
 
 /// While this lives, a signal is left to the driver.
-pub(super) struct Busy(usize);
+pub(crate) struct Busy(usize);
 
 impl Watch {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         static NEXT: AtomicUsize = AtomicUsize::new(0);
         Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
 
-    pub(super) fn remove_on_signal(&self, scratch: &Location) {
-        state().drivers.entry(self.0).or_default().scratch.push(scratch.clone());
+    pub(crate) fn on_signal(&self, ending: impl Fn() + Send + 'static) {
+        state().drivers.entry(self.0).or_default().ending = Some(Box::new(ending));
     }
 
     /// Fails if a signal has come.
-    pub(super) fn busy(&self) -> Result<Busy> {
+    pub(crate) fn busy(&self) -> Result<Busy> {
         let busy = Busy(self.0);
         state().drivers.entry(self.0).or_default().is_busy = true;
         busy.check().map(|()| busy)
@@ -101,7 +105,7 @@ impl Watch {
 
 impl Busy {
     /// Fails if a signal has come.
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         state().caught.map_or(Ok(()), |(signal, _)| Err(Interrupted(signal).into()))
     }
 }

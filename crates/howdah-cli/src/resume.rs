@@ -1,0 +1,109 @@
+//! `howdah resume` and `howdah clean`.
+
+use std::collections::HashMap;
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use howdah_config::{engine, job, paths, resume};
+use howdah_io::Location;
+use howdah_runtime::resume::Unfinished;
+use howdah_runtime::terminal;
+
+#[derive(Args)]
+pub(crate) struct Resume {
+    /// The id that the job has printed [default: the latest that has not succeeded]
+    job: Option<String>,
+    /// A secret that the job had, or a property to change
+    #[arg(short = 'D', long, visible_aliases = ["jobconf", "spark-conf"], value_name = "NAME=VALUE")]
+    define: Vec<String>,
+    /// A secret variable that the job had
+    #[arg(long, value_name = "NAME=VALUE")]
+    cmdenv: Vec<String>,
+    /// Memory for Howdah's processes from now on, such as 256M
+    #[arg(long, value_name = "SIZE")]
+    memory: Option<String>,
+    /// The most tasks to run at once from now on
+    #[arg(long, value_name = "N")]
+    jobs: Option<String>,
+    /// Another place for scratch files; all that was kept is then made again
+    #[arg(long, value_name = "DIR")]
+    work_dir: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Clean {
+    /// The one job to clean up after [default: all that have ended]
+    job: Option<String>,
+}
+
+impl Resume {
+    pub(crate) fn run(self) -> Result<ExitCode> {
+        let mut job = Unfinished::find(&resume::cards()?, self.job.as_deref())?;
+        let (invocation, mut given) = (job.invocation(), HashMap::new());
+        let work_dir = self.work_dir.map(|name| match name.contains("://") {
+            true => Ok(name),
+            false => std::path::absolute(name).map(|path| path.display().to_string()),
+        });
+        let own = [
+            (engine::MEMORY, self.memory),
+            (engine::JOBS, self.jobs),
+            (job::WORK_DIR, work_dir.transpose()?),
+        ];
+        let own = own.iter().filter_map(|(name, value)| Some(Ok((*name, value.as_deref()?))));
+        for setting in self.define.iter().map(|text| split(text)).chain(own) {
+            let (name, value) = setting?;
+            given.insert(name, value);
+            if !invocation.secrets.iter().any(|own| own == name) {
+                let stored = resume::without_secret(invocation, name, value);
+                invocation.settings.retain(|own| own.0 != name);
+                invocation.settings.push((name.to_owned(), stored));
+            }
+        }
+        for setting in &self.cmdenv {
+            let (name, value) = split(setting)?;
+            ensure!(
+                invocation.secrets.iter().any(|own| own == name),
+                "the job has no secret {name}; to change another variable, start it anew"
+            );
+            given.insert(name, value);
+        }
+        let secrets =
+            invocation.secrets.iter().map(|name| secret(name, given.get(&**name).copied()));
+        let secrets = secrets.collect::<Result<_>>()?;
+        match job.go_on(secrets, (paths::HOME_VARIABLE, paths::home()?))? {}
+    }
+}
+
+impl Clean {
+    pub(crate) fn run(self) -> Result<ExitCode> {
+        let scratch = Location::new(std::env::temp_dir())?;
+        let results =
+            howdah_runtime::resume::clean(&resume::cards()?, &scratch, self.job.as_deref())?;
+        if results.is_empty() {
+            terminal::output("Nothing is kept.");
+        }
+        for result in &results {
+            result.as_ref().map_or_else(terminal::report_error, terminal::output);
+        }
+        Ok(u8::from(results.iter().any(Result::is_err)).into())
+    }
+}
+
+fn split(setting: &str) -> Result<(&str, &str)> {
+    setting.split_once('=').context("-D and -cmdenv need NAME=VALUE")
+}
+
+/// The value of the secret `name`: as it was `given`, as a variable has it, or as the user types it.
+fn secret(name: &str, given: Option<&str>) -> Result<String> {
+    match given.map(str::to_owned).or_else(|| std::env::var(name).ok()) {
+        Some(value) => Ok(value),
+        None if std::io::stdin().is_terminal() => {
+            Ok(rpassword::prompt_password(terminal::visible(format_args!("{name}: ")))?)
+        }
+        None => bail!(
+            "{name} is a secret, and was not stored; give it again with -D {name}=VALUE or -cmdenv {name}=VALUE, or in a variable of that name"
+        ),
+    }
+}

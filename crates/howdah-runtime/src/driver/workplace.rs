@@ -1,0 +1,46 @@
+//! A driver's directories, and what it puts there for all its jobs.
+
+use anyhow::Result;
+use howdah_io::Location;
+
+use super::Setup;
+use crate::resume::{Lease, Shipped};
+use crate::signals::Watch;
+use crate::work_dir::{PARCELS, RUN};
+use crate::{Parcel, side_files, terminal};
+
+pub(super) struct Workplace {
+    pub(super) lease: Lease,
+    /// For what no later run needs, on the driver's disk.
+    pub(super) run: Location,
+    /// Where parcels go, if the engine has other machines.
+    depot: Option<Location>,
+    pub(super) side_copies: Parcel,
+    /// What those hold, if the jobs can be resumed.
+    pub(super) shipped: Shipped,
+}
+
+impl Workplace {
+    pub(super) fn create(setup: &mut Setup, watch: &Watch) -> Result<Self> {
+        let lease = Lease::take(&setup.scratch, setup.shared.as_ref(), setup.keeping.take())?;
+        let own = lease.clone();
+        watch.on_signal(move || own.end(false).into_iter().for_each(terminal::inform));
+        let run = lease.local.child(RUN);
+        let depot = setup.engine.has_nodes().then(|| lease.shared.child(PARCELS));
+        depot.iter().try_for_each(Location::create_directories)?;
+        let copies = side_files::copy_in(&setup.side_files, &run)?;
+        let shipped = lease.is_resumable().then(|| Shipped::read(&setup.side_files, &copies));
+        let shipped = shipped.transpose()?.unwrap_or_default();
+        Ok(Self { side_copies: Parcel::new(copies, depot.as_ref())?, lease, run, depot, shipped })
+    }
+
+    /// Puts a file or a tree of the driver's within reach of all tasks.
+    pub(super) fn parcel(&self, file: Location) -> Result<Parcel> {
+        Parcel::new(file, self.depot.as_ref())
+    }
+
+    /// Whether a task's read of a run file crosses the network.
+    pub(super) fn has_dear_reads(&self) -> bool {
+        self.depot.is_some() || self.lease.shared.is_remote()
+    }
+}

@@ -1,0 +1,110 @@
+//! What a failed job leaves behind, and how a later run takes that up or clears it away.
+//!
+//! A driver holds a lease on its directories, and writes on its card where they are. Whoever finds
+//! the card unlocked may clean up. To resume a job is to run its [`Invocation`] again with the same
+//! directories. Work counts as done only if it has a receipt, and its [`Recipe`] is unchanged.
+
+mod card;
+mod invocation;
+mod lease;
+mod recipe;
+mod remains;
+mod sweep;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use howdah_io::Location;
+use howdah_io::store::DRAFT_PREFIX;
+use xxhash_rust::xxh3::Xxh3;
+
+use card::CardFile;
+pub(crate) use card::Claim;
+pub use invocation::{Invocation, Request};
+pub(crate) use lease::{Lease, Resumable};
+pub use recipe::Recipe;
+pub(crate) use recipe::{INPUT, Ingredients, Shipped};
+pub use sweep::clean;
+
+use crate::work_dir;
+
+/// What makes a driver's jobs resumable.
+pub struct Keeping {
+    /// The directory of all cards.
+    cards: PathBuf,
+    invocation: Invocation,
+    /// The card of the run that this one goes on with.
+    resumed: Option<CardFile>,
+}
+
+impl Keeping {
+    /// For a process that was started as `invocation`, perhaps by a `request` to resume.
+    pub fn new(cards: PathBuf, invocation: Invocation, request: Option<&Request>) -> Result<Self> {
+        let mut resumed =
+            request.map(|request| CardFile::wait_for(&cards, &request.id)).transpose()?;
+        if let Some(CardFile { card, .. }) = &mut resumed {
+            // A claim that stays is reported when the job comes to that output.
+            let _ = card.connect().and_then(|()| card.release_claims());
+        }
+        Ok(Self { cards, invocation, resumed })
+    }
+
+    /// The outputs that earlier runs of this job have written, and nobody has changed since.
+    pub fn own_outputs(&self) -> Vec<Location> {
+        self.resumed.iter().flat_map(|file| file.card.own_outputs()).collect()
+    }
+}
+
+/// A job that has failed or was interrupted.
+pub struct Unfinished(CardFile);
+
+impl Unfinished {
+    /// The job `id` among `cards`, or else the latest that is not running.
+    pub fn find(cards: &Path, id: Option<&str>) -> Result<Self> {
+        let latest = || {
+            let mut all = card::all_in(cards).into_iter();
+            all.find_map(|(path, _)| CardFile::take(&path)).context(
+                "there is no job to resume; one that has failed can be resumed for three days",
+            )
+        };
+        id.map_or_else(latest, |id| CardFile::wait_for(cards, id)).map(Self)
+    }
+
+    /// How it was started.
+    pub fn invocation(&mut self) -> &mut Invocation {
+        &mut self.0.card.invocation
+    }
+
+    /// Makes this process the job's driver, with the values of its secrets. It returns only errors.
+    ///
+    /// `home` is the variable that leads to the cards, and its value from any directory.
+    pub fn go_on(
+        mut self,
+        secrets: Vec<String>,
+        home: (&str, PathBuf),
+    ) -> Result<std::convert::Infallible> {
+        self.0.save();
+        let card = &self.0.card;
+        Err(card.invocation.exec(&card.id, secrets, home))
+    }
+}
+
+/// Changes whenever a file is written, added or removed.
+pub(crate) type Stamp = u128;
+
+/// That of the files in `directory`, wherever that has been moved.
+pub(crate) fn stamp(directory: &Location) -> Result<Stamp> {
+    let mut hasher = Xxh3::new();
+    for (file, status) in work_dir::files_in(directory)? {
+        let name = file.strip_prefix(directory)?.as_os_str().as_encoded_bytes();
+        if !name.starts_with(DRAFT_PREFIX.as_bytes()) {
+            postcard::to_io(&(name, status.length, status.version), &mut hasher)?;
+        }
+    }
+    Ok(hasher.digest128())
+}
+
+/// A hash of `value`.
+pub(crate) fn digest(value: &impl serde::Serialize) -> Result<u64> {
+    Ok(xxhash_rust::xxh3::xxh3_64(&postcard::to_stdvec(value)?))
+}
