@@ -2,6 +2,7 @@
 
 mod flaky;
 mod jobs;
+mod resume;
 #[path = "../streaming/sandbox.rs"]
 #[allow(dead_code)]
 mod sandbox;

@@ -5,6 +5,7 @@ mod attempts;
 mod commit;
 mod failures;
 mod formats;
+mod full_disk;
 mod inputs;
 mod limits;
 mod model;

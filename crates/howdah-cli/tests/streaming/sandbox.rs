@@ -115,7 +115,9 @@ impl Sandbox {
     pub(crate) fn finish(&self, command: &mut Command) -> Run {
         let run = self.leave(command);
         if [&run.stderr, &run.stdout].iter().any(|text| text.contains("is kept for three days")) {
-            self.clean();
+            // It needs the same keys to a store.
+            let variables = command.get_envs().filter_map(|(name, value)| Some((name, value?)));
+            self.leave(self.shell("$HOWDAH clean").envs(variables)).succeeded();
         }
         self.assert_tidy();
         run
