@@ -97,7 +97,9 @@ fn split(setting: &str) -> Result<(&str, &str)> {
 
 /// The value of the secret `name`: as it was `given`, as a variable has it, or as the user types it.
 fn secret(name: &str, given: Option<&str>) -> Result<String> {
-    match given.map(str::to_owned).or_else(|| std::env::var(name).ok()) {
+    let announce =
+        |_: &String| terminal::inform(format_args!("Taking {name} from the environment"));
+    match given.map(str::to_owned).or_else(|| std::env::var(name).ok().inspect(announce)) {
         Some(value) => Ok(value),
         None if std::io::stdin().is_terminal() => {
             Ok(rpassword::prompt_password(terminal::visible(format_args!("{name}: ")))?)

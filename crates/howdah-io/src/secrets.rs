@@ -13,10 +13,11 @@ const LEAST_HIDDEN_BYTES: usize = 6;
 ///
 /// The keys of Hadoop's records are not.
 pub fn is_secret(name: &str) -> bool {
-    const OF_RECORDS: [&str; 7] = [
+    const OF_RECORDS: [&str; 8] = [
         "key.field",
         "key.class",
         "key.comparator",
+        "key.partitioner",
         "key.value",
         "keycomparator",
         "keypartitioner",

@@ -9,12 +9,13 @@ use std::time::Duration;
 use howdah_io::Location;
 use howdah_io::store::Ticket;
 use howdah_io::store::registry::Settings;
+use howdah_shuffle::Damaged;
 use howdah_shuffle::partition::{KeyRange, KeySample};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::failure::Failure;
-use crate::resume::Stamp;
+use crate::resume::{self, Stamp};
 use crate::work_dir::{self, PassDir};
 use crate::{Counters, Parcel, Secrets, SideFile};
 
@@ -171,6 +172,15 @@ pub(crate) enum Product {
     Directory(Location, Stamp),
     /// One file on a store that cannot rename: its path in the output, and a hash of its bytes.
     Upload(OsString, u128, Ticket),
+}
+
+impl Product {
+    /// Fails if its files are not as their attempt left them.
+    pub(crate) fn ensure_intact(&self) -> anyhow::Result<()> {
+        let Self::Directory(directory, stamp) = self else { return Ok(()) };
+        anyhow::ensure!(resume::stamp(directory)? == *stamp, Damaged(directory.to_string()));
+        Ok(())
+    }
 }
 
 /// How an attempt ended.

@@ -82,7 +82,12 @@ pub struct Stopped(pub String);
 impl Stopped {
     /// Whether a process that has ended with `status` was killed from outside.
     pub fn is_cause_of(status: ExitStatus) -> bool {
-        matches!(status.signal(), Some(libc::SIGKILL | libc::SIGTERM | libc::SIGHUP | libc::SIGINT))
+        // That is how a shell tells of its child.
+        status.code() == Some(128 + libc::SIGKILL)
+            || matches!(
+                status.signal(),
+                Some(libc::SIGKILL | libc::SIGTERM | libc::SIGHUP | libc::SIGINT)
+            )
     }
 
     /// What to say of code that has run into `timeout`.

@@ -144,14 +144,12 @@ pub fn all(directory: &Path) -> Result<Vec<JobRecord>> {
 
 /// The job `id`, if it is on the list.
 pub fn find(directory: &Path, id: &str) -> Result<Option<JobRecord>> {
-    let is_id = id
-        .strip_prefix("job_")
-        .is_some_and(|rest| rest.chars().all(|c| c.is_ascii_digit() || c == '_'));
-    let mut file = match is_id.then(|| File::open(path(directory, id, RECORD_SUFFIX))) {
-        None => return Ok(None),
-        Some(Err(error)) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
-        Some(file) => file?,
-    };
+    let mut file =
+        match crate::plan::is_id(id).then(|| File::open(path(directory, id, RECORD_SUFFIX))) {
+            None => return Ok(None),
+            Some(Err(error)) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
+            Some(file) => file?,
+        };
     // Asked first, so that a job that ends meanwhile is not taken for one whose driver has died.
     let has_driver = matches!(file.file().try_lock_shared(), Err(TryLockError::WouldBlock));
     let mut lines = Vec::new();

@@ -23,7 +23,7 @@ mod work_dir;
 
 pub use attempt::Tally;
 pub use counters::{Builtin, CounterTable, Counters, UserCounters};
-pub use driver::{Driver, PathRefusal, Setup, Standing, note_read};
+pub use driver::{Driver, PathRefusal, Setup, Standing, ensure_intact, note_read};
 pub use engine::{EngineChoice, Resources, SparkSettings};
 pub use failure::{Stopped, Tolerance};
 pub use parcel::Parcel;

@@ -77,6 +77,14 @@ pub(crate) fn new_id() -> String {
     format!("job_{}_{:04}", LATEST.fetch_add(1, Ordering::Relaxed), std::process::id() % 10_000)
 }
 
+/// Whether `name` has the form of one.
+pub(crate) fn is_id(name: &str) -> bool {
+    let numbers = name.strip_prefix("job_").and_then(|rest| rest.split_once('_'));
+    numbers.is_some_and(|(time, process)| {
+        time.parse::<u64>().is_ok() && process.parse::<u32>().is_ok()
+    })
+}
+
 /// One pass over the data. It maps if it reads splits, and reduces if it reads a shuffle.
 #[derive(Serialize, Deserialize)]
 pub struct Stage {

@@ -28,6 +28,7 @@ use std::fs::{DirBuilder, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::Result;
 use howdah_io::Location;
@@ -48,8 +49,9 @@ const RECEIPT_SUFFIX: &str = ".done";
 
 /// Whether `path` is some driver's directory.
 pub(crate) fn is_one(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
-        && path.join(CARD).symlink_metadata().is_ok()
+    let rest = path.file_name().and_then(|name| name.to_str()?.strip_prefix(PREFIX));
+    rest.is_some_and(|rest| rest.len() == 12 && rest.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        && path.join(CARD).symlink_metadata().is_ok_and(|card| !card.is_dir())
 }
 
 /// The directory of one of a driver's jobs.
@@ -80,6 +82,18 @@ impl JobDir {
 
     pub(crate) fn parts(&self, destination: usize) -> Location {
         self.0.child(format!("out-{destination}"))
+    }
+
+    /// When the latest receipt of one of its attempts was written.
+    pub(crate) fn last_done(&self) -> Result<Option<SystemTime>> {
+        let mut last = None;
+        for (_, pass) in self.passes()? {
+            let receipts = entries(&pass.0)?
+                .into_iter()
+                .filter(|own| own.0.to_string_lossy().ends_with(RECEIPT_SUFFIX));
+            last = receipts.map(|(_, status)| status.modified).max().max(last);
+        }
+        Ok(last)
     }
 
     /// Its passes, each after its stage unless it merges.

@@ -96,7 +96,7 @@ fn of_two_racing_jobs_one_wins_whole() {
                 both => panic!("{both:?} on {}", site.root),
             };
             site.output(&format!(
-                "{} --overwrite",
+                "$HOWDAH clean; {} --overwrite",
                 job(winner).replace(&format!("$R/out{round}"), "out")
             ));
             assert!(site.tree(&format!("out{round}")) == read_tree(&site.sandbox.path("out")));

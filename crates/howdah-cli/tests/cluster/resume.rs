@@ -18,7 +18,7 @@ fn a_mended_reducer_and_a_damaged_run_file_repeat_only_what_they_must() {
         run.failed(1, &["the reducer `r.sh` timed out", "is kept"]);
 
         site.sandbox.write("r.sh", "uniq -c");
-        let run_file = site.remains().into_iter().find(|name| name.contains("/runs/")).unwrap();
+        let run_file = site.remains().into_iter().find(|name| name.contains("/runs/s")).unwrap();
         let script = format!(
             "echo damage > x; fs -put -f x $R/{run_file}; $HOWDAH resume -D mapreduce.task.timeout=0"
         );

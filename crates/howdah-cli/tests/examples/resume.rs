@@ -43,3 +43,20 @@ fn a_failure_in_the_last_job_repeats_only_that() {
     assert_eq!(read_tree(&sandbox.path("blocked/out")), read_tree(&sandbox.path("whole")));
     assert_eq!(run.framework("Map input records"), whole.framework("Map input records"));
 }
+
+#[test]
+fn a_part_of_a_dataset_that_is_lost_is_noticed() {
+    let sandbox = Sandbox::with(&[("in", "a,b\nb,a\nc,a\n")]);
+    // At full damping these ranks swing for ever.
+    let script = "$HOWDAH example pagerank in out --damping 1 --max-steps 1000000 &
+        while kill -0 $!; do rm -f ../scratch/*/data-*/part*; sleep 0.01; done; wait $!";
+    let run = sandbox.finish(&mut sandbox.shell(script));
+    assert!(
+        run.code == 1
+            && ["is damaged or gone", "has vanished", "No such file"]
+                .iter()
+                .any(|text| run.stderr.contains(text)),
+        "{}",
+        run.stderr
+    );
+}

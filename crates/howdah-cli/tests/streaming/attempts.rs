@@ -30,6 +30,7 @@ fn attempts_are_limited_and_an_own_exit_gets_one_unless_more_are_asked_for() {
     for (ending, limit, attempts) in [
         ("kill -9 $$", "", 4),
         ("kill -9 $PPID", "-D mapred.map.max.attempts=2", 2),
+        ("sh -c 'kill -9 $$'; exit $?", "", 4),
         ("exit 1", "", 1),
         ("kill -SEGV $$", "", 1),
         ("exit 1", "-D mapreduce.map.maxattempts=3", 3),
@@ -104,4 +105,29 @@ fn input_that_changes_or_vanishes_fails_the_job() {
             assert!(!sandbox.path("out").exists());
         }
     }
+}
+
+#[test]
+fn nothing_that_a_script_detaches_outlives_its_task() {
+    let sandbox = with_mapper("setsid sleep 1000 &>/dev/null & echo $! > $HERE/pid");
+    sandbox.run(JOB).succeeded();
+    eventually(|| has_ended(sandbox.read("pid").trim()));
+}
+
+#[test]
+fn a_finished_part_or_a_shipped_copy_that_is_harmed_is_noticed() {
+    let job = format!("{JOB} -numReduceTasks 0 --jobs 1 -D mapreduce.job.maps=2");
+    let harm = |files: &str| {
+        let sandbox = with_mapper(&format!(
+            "cat; cd $HERE; [ $mapreduce_task_partition = 1 ] && mkdir once && truncate -s0 {files}; true"
+        ));
+        sandbox.write("in", "a\nb\n");
+        sandbox
+    };
+    let sandbox = harm(".howdah-draft-*/*/0/part-00000");
+    sandbox.run(&job).failed(0, &["is damaged"]);
+    assert_eq!(sandbox.read("out/part-00000"), "a\t\nb\t\n");
+    let sandbox =
+        harm("$(chmod u+w ../scratch/*/run/files/*/m.sh; ls ../scratch/*/run/files/*/m.sh)");
+    sandbox.run(&job).failed(1, &["the copy of a shipped file"]);
 }

@@ -94,6 +94,8 @@ fn hints_say_what_to_do() {
         (r#"python3 -c "import helper""#, "add `-files helper.py`"),
         ("grep z", "stream.non.zero.exit.is.failure=false"),
         ("cat | sort", "no shell"),
+        ("cat|sort", "no shell"),
+        ("cat |sort", "no shell"),
         (r#"sh -c "cat | grep z""#, "grep exits with 1"),
         ("awk ‘{print}’", "`‘{print}’` has a curly quote"),
         ("sort –r", "`–r` has a typographic dash"),

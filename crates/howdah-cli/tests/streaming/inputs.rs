@@ -96,3 +96,15 @@ fn utf16_reads_as_its_twin_unless_it_is_malformed() {
         }
     }
 }
+
+#[test]
+fn each_codecs_output_is_refused_under_a_plain_name() {
+    let sandbox = Sandbox::with(&[("in", &"x\u{1}key\tvalue\n".repeat(1000))]);
+    for codec in ["gzip", "deflate", "bzip2", "zstd", "snappy", "lz4"] {
+        let script = format!(
+            "$HOWDAH streaming -input in -output {codec} -mapper cat --compress {codec} && cp {codec}/part* x.txt"
+        );
+        sandbox.finish(&mut sandbox.shell(&script)).succeeded();
+        sandbox.run("-input x.txt -output out").failed(1, &["x.txt", "not plain text"]);
+    }
+}

@@ -67,6 +67,21 @@ fn any_other_change_does() {
         ("-files table", "echo >> table", 2, "table"),
         ("-mapper 'sh m.sh r.sh'", "true", 2, "r.sh"),
         ("-cmdenv HELPER=r.sh", "true", 2, "r.sh"),
+        ("-D tables=table,r.sh", "true", 2, "r.sh"),
+        (
+            "-mapper \"sh -c 'sh ~/late; cat'\" -cmdenv HOME=$PWD/../bin",
+            "sleep 0.02; echo > ../bin/late",
+            2,
+            "bin/late",
+        ),
+        (
+            "-mapper \"sh -c other\" -cmdenv PATH=$(mkdir ../own; cp ../bin/tool ../own/other; echo $PWD/../own):$PATH",
+            "echo >> ../own/other",
+            2,
+            "own/other",
+        ),
+        ("-mapper \"tee -a $PWD/../log\"", "true", 0, "changed: r.sh\n"),
+        ("-D mapred.text.key.partitioner.options=-k1", "$HOWDAH resume --memory lots", 0, "2 kept"),
         ("-mapper tool", "echo >> ../bin/tool", 2, "bin/tool"),
         ("-mapper \"sh -c 'cat | tool'\"", "echo >> ../bin/tool", 2, "bin/tool"),
         ("-combiner \"sh $PWD/../bin/tool\"", "echo >> ../bin/tool", 2, "bin/tool"),
@@ -216,4 +231,31 @@ fn a_job_of_the_shim_is_resumed_under_its_id() {
         "{}",
         run.stdout
     );
+}
+
+#[test]
+fn a_file_that_the_mapper_imports_is_not_only_the_reducers() {
+    for (mapper, maps) in [("-m job", 1), ("m.py", 1), ("other.py", 0)] {
+        let files =
+            [("in", "a\n"), ("job.py", ""), ("m.py", "import job"), ("other.py", "# for 'job.py'")];
+        let sandbox = Sandbox::with(&files);
+        let job =
+            format!("-input in -output out -mapper 'python3 {mapper}' -reducer 'grep -q = job.py'");
+        sandbox.leave(&mut sandbox.command(&job)).failed(1, &["is kept"]);
+        let run = shell(&sandbox, "echo x = 1 > job.py; $HOWDAH resume").succeeded();
+        assert_eq!(run.counter("Job Counters ", "Launched map tasks"), Some(maps), "{mapper}");
+    }
+}
+
+#[test]
+fn nothing_of_the_users_is_swept() {
+    let names = [
+        "../scratch/howdah-results/card",
+        "../scratch/howdah-0123456789ab/card/a",
+        "../home/resume/cv.pdf",
+    ];
+    let sandbox = Sandbox::with(&names.map(|name| (name, "mine")));
+    let script = "touch -d 2020-01-01 ../home/resume/*; $HOWDAH streaming -input /etc/passwd -output out && $HOWDAH clean";
+    shell(&sandbox, script).succeeded();
+    assert_eq!(names.map(|name| sandbox.read(name)), ["mine"; 3]);
 }

@@ -14,7 +14,7 @@ use howdah_shuffle::SortedInput;
 use serde::{Deserialize, Serialize};
 
 use super::collector::{BATCH_BYTES, Collector, ToPart, ToPartition, ToShuffle};
-use super::pipe::{Messages, Script, ScriptInput, ScriptSettings};
+use super::pipe::{Messages, Script, ScriptInput, ScriptSettings, files_named_by};
 use super::sorted::{self, Counts};
 use super::wire::{Feeding, Hearing, Listener};
 use crate::keys::{Route, Router};
@@ -74,7 +74,9 @@ impl Code for Streaming {
         for (command, stage) in
             [(self.mapper.command(), 0), (combiner, 0), (self.reducer.command(), REDUCING)]
         {
-            command.iter().try_for_each(|own| own.script.describe(recipe, stage, shipped))?;
+            let named =
+                command.map(|own| files_named_by(&own.script, &self.scripts.environment, shipped));
+            named.into_iter().flatten().try_for_each(|path| recipe.add_named(path, stage))?;
         }
         self.scripts.environment.describe(recipe, REDUCING)
     }

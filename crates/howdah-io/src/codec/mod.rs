@@ -6,6 +6,7 @@ mod crew;
 mod deflate;
 mod hadoop_blocks;
 mod members;
+mod misnamed;
 mod read_ahead;
 #[cfg(test)]
 mod tests;
@@ -22,6 +23,7 @@ pub(crate) use bzip2::Bzip2Blocks;
 use chunked::Chunked;
 pub(crate) use crew::Crew;
 use hadoop_blocks::{BlockReader, BlockWriter, Lz4, Snappy};
+pub(crate) use misnamed::ensure_text;
 use read_ahead::read_ahead;
 
 use crate::text::MAX_RECORD_BYTES;
@@ -228,33 +230,4 @@ impl<S: PieceSource> Read for Pieces<S> {
         self.unread.start += count;
         Ok(count)
     }
-}
-
-/// Refuses data whose first bytes show that lines cut from it would be garbage.
-pub(crate) fn ensure_text(head: &[u8]) -> Result<()> {
-    let rename = |kind: &str, suffix: &str| {
-        (format!("{kind} data"), format!("name it *.{suffix}, and compress it only once"))
-    };
-    let other = |kind: &str, advice: &str| (kind.to_owned(), advice.to_owned());
-    let (kind, advice) = match head {
-        [0x1f, 0x8b, 8, ..] => rename("gzip", "gz"),
-        [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', b'&', b'S', b'Y', ..] => {
-            rename("bzip2", "bz2")
-        }
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => rename("zstd", "zst"),
-        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => rename("xz", "xz"),
-        [0x04, 0x22, 0x4d, 0x18, ..]
-        | [0xff, 6, 0, 0, b's', b'N', ..]
-        | [0x5d, 0, 0, _, _, 0xff, 0xff, ..] => other("compressed data", "decompress it first"),
-        [b'P', b'K', 3, 4, ..] => other("a zip archive", "unpack it first"),
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
-            other("UTF-32", "convert it with `iconv -f UTF-32 -t UTF-8`")
-        }
-        _ if crate::sequence::is_header(head) => other(
-            "a sequence file",
-            "read it as one, as with -inputformat SequenceFileAsTextInputFormat",
-        ),
-        _ => return Ok(()),
-    };
-    bail!("it holds {kind}, not plain text; {advice}")
 }

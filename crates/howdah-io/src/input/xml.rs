@@ -22,7 +22,7 @@ impl PairSource for XmlReader {
     fn next_pair(&mut self) -> io::Result<Option<Pair<'_>>> {
         let [begin, end] = &self.marks;
         if self.window.offset() == 0 {
-            crate::codec::ensure_text(self.window.peek(16)?).map_err(io::Error::other)?;
+            crate::codec::ensure_text(self.window.peek(256)?).map_err(io::Error::other)?;
         }
         loop {
             let bytes = self.window.peek(begin.len())?;

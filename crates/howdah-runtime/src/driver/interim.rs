@@ -3,13 +3,16 @@
 //! One that nobody holds goes when the next job starts, and so not while an error unwinds. A resumed
 //! driver passes over the jobs that are done, and can do without their outputs unless it reads them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use anyhow::{Result, ensure};
 use howdah_io::Location;
+use howdah_shuffle::Damaged;
 
+use crate::resume::{self, Stamp};
 use crate::work_dir;
 
 /// One that the driver has read itself is kept for a resumed driver, if it is no larger.
@@ -18,6 +21,21 @@ const MOST_KEPT_BYTES: u64 = 16 << 20;
 /// Says that this process reads the interim output `directory`.
 pub fn note_read(directory: &Location) {
     read_ones().insert(directory.to_path_buf());
+}
+
+/// Fails if this process has written the interim output `directory`, and that has changed since.
+pub fn ensure_intact(directory: &Location) -> Result<()> {
+    let known = stamps().get(&**directory).copied();
+    let is_intact =
+        known.map_or(Ok(true), |known| resume::stamp(directory).map(|now| now == known))?;
+    ensure!(is_intact, Damaged(directory.to_string()));
+    Ok(())
+}
+
+// A dataset may be read through a copy of its handle, which knows no driver.
+fn stamps() -> MutexGuard<'static, BTreeMap<PathBuf, Stamp>> {
+    static STAMPS: Mutex<BTreeMap<PathBuf, Stamp>> = Mutex::new(BTreeMap::new());
+    STAMPS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn read_ones() -> MutexGuard<'static, BTreeSet<PathBuf>> {
@@ -58,6 +76,7 @@ impl Interim {
     pub(super) fn fresh(&mut self, shared: &Location) -> Arc<Location> {
         self.named += 1;
         let directory = Arc::new(shared.child(format!("data-{}", self.named)));
+        stamps().remove(&**directory.as_ref());
         self.all.push((directory.clone(), Standing::Fresh));
         directory
     }
@@ -66,8 +85,14 @@ impl Interim {
         self.all.iter().find(|own| *own.0 == *directory).map_or(Standing::Fresh, |own| own.1)
     }
 
-    pub(super) fn set(&mut self, directory: &Location, standing: Standing) {
-        self.all.iter_mut().filter(|own| *own.0 == *directory).for_each(|own| own.1 = standing);
+    pub(super) fn set(&mut self, directory: &Location, standing: Standing) -> Result<()> {
+        let Some(own) = self.all.iter_mut().find(|own| *own.0 == *directory) else { return Ok(()) };
+        own.1 = standing;
+        if standing == Standing::Written {
+            let stamp = resume::stamp(directory)?;
+            stamps().insert(directory.to_path_buf(), stamp);
+        }
+        Ok(())
     }
 
     /// Whether the driver has read one that is gone, or else, `if_held`, still holds one.
@@ -79,6 +104,7 @@ impl Interim {
     /// Removes those that nobody holds.
     pub(super) fn tidy(&mut self, is_resumable: bool) {
         for (directory, _) in self.all.extract_if(.., |own| Arc::strong_count(&own.0) == 1) {
+            stamps().remove(&**directory);
             let is_read = read_ones().remove(&**directory) && is_resumable;
             if !(is_read && work_dir::size(&directory).is_ok_and(|size| size <= MOST_KEPT_BYTES)) {
                 work_dir::discard(&directory);

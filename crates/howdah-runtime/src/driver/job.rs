@@ -92,6 +92,8 @@ impl<P: Code> Job<'_, P> {
         let mut sum = Tally::default();
         let products = self.run_rounds(engine, &outputs, &mut sum, tally, monitor);
         tally.absorb(sum.clone())?;
+        // No task that may have read such a copy is to be kept.
+        self.place.ensure_copies_intact().inspect_err(|_| work_dir::discard(&self.directory.0))?;
         let mut products = products?;
         self.ensure_same_input()?;
         check(&tally.counters)?;

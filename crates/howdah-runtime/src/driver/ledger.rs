@@ -11,7 +11,7 @@ use howdah_io::input::UnitInput;
 use howdah_io::{Location, at_once};
 
 use crate::attempt::{Product, Report};
-use crate::resume::{self, Ingredients, digest};
+use crate::resume::{Ingredients, digest};
 use crate::work_dir::{self, JobDir, PassDir};
 use crate::{Plan, Source};
 
@@ -120,20 +120,21 @@ impl Ledger {
             let has_runs =
                 report.run_file.is_none() || run_files.contains(std::ffi::OsStr::new(name));
             // An upload is abandoned with its run.
-            let is_intact = |(_, product): &(_, Product)| matches!(product, Product::Directory(own, stamp) if resume::stamp(own).is_ok_and(|now| now == *stamp));
+            let is_kept = !report.products.iter().any(|own| matches!(own.1, Product::Upload(..)));
+            report.products.iter().try_for_each(|own| own.1.ensure_intact()).ok()?;
             let done = Done {
                 pass: pass.clone(),
                 name: name.clone(),
                 units: report.units,
                 lacks_runs: !has_runs,
             };
-            Some((done, report.products.iter().all(is_intact)))
+            Some((done, is_kept))
         };
         let (earlier, kept) =
             (earlier.as_deref().unwrap_or_default(), self.stages.entry(stage).or_default());
         for found in at_once::map(&pass.0, &names, |name| Ok(read(name)))? {
             self.has_damage |= found.is_none();
-            let Some((done, is_intact)) = found else { continue };
+            let Some((done, is_kept)) = found else { continue };
             match done.units.clone().find(|&unit| marks.get(unit) != earlier.get(unit)) {
                 Some(unit)
                     if let Source::Files(input) = &plan.stages[stage].source
@@ -142,7 +143,7 @@ impl Ledger {
                     self.changed_input =
                         input.units(1).nth(unit).map(|own| own.first().0.location.clone());
                 }
-                None if is_intact => {
+                None if is_kept => {
                     let before = kept.range(..done.units.end).next_back();
                     if before.is_none_or(|(_, other)| other.units.end <= done.units.start) {
                         kept.insert(done.units.start, done);

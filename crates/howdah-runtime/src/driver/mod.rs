@@ -24,7 +24,7 @@ use howdah_shuffle::Damaged;
 pub use commit::PathRefusal;
 pub(crate) use commit::release;
 use interim::{Interim, Lacking};
-pub use interim::{Standing, note_read};
+pub use interim::{Standing, ensure_intact, note_read};
 use job::Job;
 use monitor::Monitor;
 use receipt::Receipt;
@@ -182,8 +182,7 @@ impl Driver {
         result?;
         plan.destinations
             .iter()
-            .for_each(|own| self.course.interim.set(&own.directory, Standing::Written));
-        Ok(())
+            .try_for_each(|own| self.course.interim.set(&own.directory, Standing::Written))
     }
 
     /// Whether the jobs that have ended with `result` must be run again from the first, because a
@@ -232,7 +231,9 @@ impl Driver {
         let files = plan.stages.iter().flat_map(Stage::files);
         let files = files.filter(|file| !file.location.starts_with(&self.place.lease.shared));
         recipe.add(INPUT, usize::MAX, &Vec::from_iter(files))?;
-        recipe.finish(&self.place.shipped, &self.place.lease.id, earlier)
+        let directory = JobDir::new(&self.place.lease.shared, self.course.jobs);
+        let last_done = earlier.map(|_| directory.last_done()).transpose()?.flatten();
+        recipe.finish(&self.place.shipped, &self.place.lease.id, earlier, last_done)
     }
 
     /// What the job has counted, if it is done. Else it is the first that this run works on.
@@ -247,7 +248,7 @@ impl Driver {
             && let Some(standings) = receipt.standings(directory, destinations)?
         {
             for (destination, standing) in destinations.iter().zip(standings) {
-                course.interim.set(&destination.directory, standing);
+                course.interim.set(&destination.directory, standing)?;
             }
             course.has_skipped = true;
             return Ok(Some(receipt.tally));

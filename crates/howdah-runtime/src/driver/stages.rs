@@ -103,6 +103,10 @@ impl<P: Code> StageRunner<'_, P> {
                 input.directories.iter().for_each(|pass| work_dir::discard(&pass.runs()));
             }
         }
+        let remote = self.round.outputs.iter().find(|own| own.is_remote());
+        at_once::map(remote.unwrap_or(&self.job.scratch), &self.products, |own| {
+            own.1.ensure_intact()
+        })?;
         Ok(self.products)
     }
 

@@ -1,10 +1,10 @@
 //! A driver's directories, and what it puts there for all its jobs.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use howdah_io::Location;
 
 use super::Setup;
-use crate::resume::{Lease, Shipped};
+use crate::resume::{self, Lease, Shipped, Stamp};
 use crate::signals::Watch;
 use crate::work_dir::{PARCELS, RUN};
 use crate::{Parcel, side_files, terminal};
@@ -16,6 +16,8 @@ pub(super) struct Workplace {
     /// Where parcels go, if the engine has other machines.
     depot: Option<Location>,
     pub(super) side_copies: Parcel,
+    /// The copies that are single files, and how they stood. Scripts may add caches to directories.
+    stamps: Vec<(Location, Stamp)>,
     /// What those hold, if the jobs can be resumed.
     pub(super) shipped: Shipped,
 }
@@ -30,13 +32,39 @@ impl Workplace {
         depot.iter().try_for_each(Location::create_directories)?;
         let copies = side_files::copy_in(&setup.side_files, &run)?;
         let shipped = lease.is_resumable().then(|| Shipped::read(&setup.side_files, &copies));
+        let directory = Location::new(side_files::working_directory(&setup.side_files, &copies))?;
+        let files = setup
+            .side_files
+            .iter()
+            .map(|file| directory.child(&file.name))
+            .filter(|own| own.is_file());
+        let stamps =
+            files.map(|own| Ok((own.clone(), resume::stamp(&own)?))).collect::<Result<_>>()?;
         let shipped = shipped.transpose()?.unwrap_or_default();
-        Ok(Self { side_copies: Parcel::new(copies, depot.as_ref())?, lease, run, depot, shipped })
+        Ok(Self {
+            side_copies: Parcel::new(copies, depot.as_ref())?,
+            lease,
+            run,
+            depot,
+            stamps,
+            shipped,
+        })
     }
 
     /// Puts a file or a tree of the driver's within reach of all tasks.
     pub(super) fn parcel(&self, file: Location) -> Result<Parcel> {
         Parcel::new(file, self.depot.as_ref())
+    }
+
+    /// Fails if anything has written to the copy of a shipped file.
+    pub(super) fn ensure_copies_intact(&self) -> Result<()> {
+        for (copy, stamp) in &self.stamps {
+            ensure!(
+                resume::stamp(copy)? == *stamp,
+                "{copy}, the copy of a shipped file, has been changed while the job ran; let a script change only a copy of its own"
+            );
+        }
+        Ok(())
     }
 
     /// Whether a task's read of a run file crosses the network.

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Invocation, Stamp, stamp};
+use crate::plan;
 use crate::work_dir::OWNER_ONLY;
 
 pub(super) const VERSION: u32 = 1;
@@ -135,7 +136,7 @@ impl CardFile {
         let (path, start) = (cards.join(id), Instant::now());
         loop {
             ensure!(
-                !id.contains('/') && Card::read(&path).is_some(),
+                plan::is_id(id) && Card::read(&path).is_some(),
                 "nothing is kept of a job {id}; it has succeeded, was cleaned, or failed over \
                  three days ago"
             );
@@ -169,9 +170,10 @@ impl CardFile {
     }
 }
 
-/// The files in the directory `cards` with their times of writing, the latest first.
+/// The cards in the directory `cards` with their times of writing, the latest first.
 pub(super) fn all_in(cards: &Path) -> Vec<(PathBuf, SystemTime)> {
     let entries = std::fs::read_dir(cards).into_iter().flatten().flatten();
+    let entries = entries.filter(|own| own.file_name().to_str().is_some_and(plan::is_id));
     let dated = entries.filter_map(|own| Some((own.path(), own.metadata().ok()?.modified().ok()?)));
     let mut all: Vec<_> = dated.collect();
     all.sort_by(|a, b| (b.1, &b.0).cmp(&(a.1, &a.0)));

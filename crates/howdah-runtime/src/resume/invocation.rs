@@ -35,6 +35,7 @@ pub struct Request {
     pub(super) id: String,
     /// Those of the invocation.
     pub settings: Vec<(String, String)>,
+    pub(super) secrets: Vec<String>,
 }
 
 impl Request {
@@ -64,7 +65,12 @@ impl Invocation {
     /// Runs it in the place of this process, to go on with the job `id`.
     pub(super) fn exec(&self, id: &str, secrets: Vec<String>, home: (&str, PathBuf)) -> Error {
         let (process, settings) = (std::process::id(), self.settings.clone());
-        let request = serde_json::json!(Request { process, id: id.to_owned(), settings });
+        let request = serde_json::json!(Request {
+            process,
+            id: id.to_owned(),
+            settings,
+            secrets: self.secrets.clone()
+        });
         let mut command = Command::new(&self.program);
         for (name, value) in &self.variables {
             match value {

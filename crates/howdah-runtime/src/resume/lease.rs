@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::fs::File;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -160,9 +161,13 @@ impl Lease {
         self.state().file.card.drafts.retain(|own| !is_removed(own));
     }
 
-    /// Removes what other jobs keep on this machine, and returns whether there was anything.
+    /// Removes what other jobs keep on the disks that this one uses, and returns whether there was anything.
     pub(crate) fn make_room(&self) -> bool {
-        let keeps_here = |card: &Card| card.kept != Some(0) && !card.shared().is_remote();
+        let disks = |card: &Card| {
+            Vec::from_iter(card.places().filter_map(|own| Some(own.metadata().ok()?.dev())))
+        };
+        let own = disks(&self.state().file.card);
+        let keeps_here = |card: &Card| disks(card).iter().any(|disk| own.contains(disk));
         let others = self.cards.iter().flat_map(|cards| sweep::take_all(cards, keeps_here));
         others.filter_map(|mut file| file.card.empty().ok().map(|()| file.amend())).count() > 0
     }

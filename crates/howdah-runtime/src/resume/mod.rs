@@ -42,7 +42,10 @@ impl Keeping {
     pub fn new(cards: PathBuf, invocation: Invocation, request: Option<&Request>) -> Result<Self> {
         let mut resumed =
             request.map(|request| CardFile::wait_for(&cards, &request.id)).transpose()?;
-        if let Some(CardFile { card, .. }) = &mut resumed {
+        if let Some((CardFile { card, .. }, request)) = resumed.as_mut().zip(request) {
+            // They are stored only once the job has accepted them.
+            card.invocation.settings.clone_from(&request.settings);
+            card.invocation.secrets.clone_from(&request.secrets);
             // A claim that stays is reported when the job comes to that output.
             let _ = card.connect().and_then(|()| card.release_claims());
         }
@@ -79,11 +82,10 @@ impl Unfinished {
     ///
     /// `home` is the variable that leads to the cards, and its value from any directory.
     pub fn go_on(
-        mut self,
+        self,
         secrets: Vec<String>,
         home: (&str, PathBuf),
     ) -> Result<std::convert::Infallible> {
-        self.0.save();
         let card = &self.0.card;
         Err(card.invocation.exec(&card.id, secrets, home))
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Result, anyhow};
 use argon2::{Argon2, Params};
@@ -13,7 +14,7 @@ use walkdir::WalkDir;
 use super::digest;
 use crate::{SideFile, parcel, side_files};
 
-/// A larger program is known by its size and its time of writing.
+/// A larger program is known by its size and the time of its last change.
 const MOST_HASHED_BYTES: u64 = 1 << 20;
 
 /// What each guess at a secret costs whoever reads its hash, in KiB. It is a few milliseconds.
@@ -81,8 +82,8 @@ pub struct Recipe {
     private: Vec<u8>,
     /// The paths that commands name, each with its stage.
     named: Vec<(PathBuf, usize)>,
-    /// Those of the ingredients that may as well be logs as programs.
-    doubtful: Vec<String>,
+    /// The named files that may as well be logs as programs, and when each was created.
+    doubtful: Vec<(String, SystemTime)>,
 }
 
 impl Recipe {
@@ -102,15 +103,15 @@ impl Recipe {
         if path.is_absolute() {
             let name = path.display().to_string();
             let metadata = path.metadata().ok().filter(|own| own.is_file());
-            if metadata.as_ref().is_none_or(|own| own.permissions().mode() & 0o111 == 0) {
-                self.doubtful.push(name.clone());
-            }
+            let may_be_log = metadata.as_ref().filter(|own| own.permissions().mode() & 0o111 == 0);
+            self.doubtful
+                .extend(may_be_log.and_then(|own| Some((name.clone(), own.created().ok()?))));
             let of_file = metadata.map(|own| {
                 // The files of /proc have no length, and are never the same twice.
                 let is_hashed = (1..=MOST_HASHED_BYTES).contains(&own.len());
                 match is_hashed.then(|| std::fs::read(&path)) {
                     Some(Ok(bytes)) => digest(&bytes),
-                    _ => digest(&(own.len(), own.mtime(), own.mtime_nsec())),
+                    _ => digest(&(own.len(), own.ctime(), own.ctime_nsec())),
                 }
             });
             self.insert(name, stage, of_file.unwrap_or(Ok(ABSENT))?);
@@ -120,11 +121,14 @@ impl Recipe {
     }
 
     /// Completes it. `salt` is the same for all runs of one job, as is anything `earlier`.
+    ///
+    /// `last_done` is when the last task of an earlier run has succeeded.
     pub(crate) fn finish(
         mut self,
         shipped: &Shipped,
         salt: &str,
         earlier: Option<&Ingredients>,
+        last_done: Option<SystemTime>,
     ) -> Result<Ingredients> {
         self.add_shipped(shipped)?;
         self.add_named(std::env::current_exe()?, 0)?;
@@ -136,8 +140,8 @@ impl Recipe {
             hashed.map_err(|error| anyhow!("cannot hash the secrets: {error}"))?;
             self.add("a secret, or a variable that a setting refers to", 0, &hash)?;
         }
-        // Tasks have succeeded without such a file, and so have probably made it themselves.
-        for name in &self.doubtful {
+        // One that has appeared while tasks ran is their own making.
+        for (name, _) in self.doubtful.iter().filter(|own| Some(own.1) <= last_done) {
             if earlier.and_then(|earlier| earlier.0.get(name)).is_some_and(|own| own.0 == ABSENT) {
                 self.ingredients.0.entry(name.clone()).and_modify(|own| own.0 = ABSENT);
             }

@@ -60,7 +60,7 @@ pub(super) fn report(mut outcome: Result<Report, Failure>) {
     {
         outcome = Err(Failure::timed_out(timeout));
     }
-    if outcome.is_err() {
+    if outcome.is_err() || super::process::has_orphans() {
         descendants::kill(getpid());
     }
     tell(&Note::Ended(Box::new(outcome)));

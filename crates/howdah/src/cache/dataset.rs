@@ -92,6 +92,7 @@ pub(crate) fn delimiter() -> Delimiter {
 
 /// The part files of the dataset in `directory`, in order.
 pub(crate) fn list(directory: &Location) -> Result<Vec<InputFile>> {
+    howdah_runtime::ensure_intact(directory)?;
     ensure!(directory.status()?.is_some(), "a dataset is read before any job has saved it");
     let mut listing = Listing::new(Subdirectories::Refuse, None);
     listing.add_directory(&directory.place()?)?;

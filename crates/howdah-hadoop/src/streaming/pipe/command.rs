@@ -11,6 +11,8 @@ use anyhow::{Context, Result, ensure};
 /// As much of a program as Linux reads to find its `#!` line.
 const HEADER_BYTES: u64 = 256;
 
+pub(super) const NO_SHELL: &str = "no shell runs the command; write it as \"sh -c '...'\"";
+
 /// The program that the bare `name` stands for on the inherited `PATH`.
 pub(crate) fn find_on_path(name: &str) -> Option<PathBuf> {
     which::which(name)
@@ -21,6 +23,9 @@ pub(crate) fn find_on_path(name: &str) -> Option<PathBuf> {
 
 /// What to do about a `program` that is not installed.
 pub(crate) fn instead_of(program: &str) -> String {
+    if program.contains(['|', ';', '>', '<']) {
+        return NO_SHELL.to_owned();
+    }
     let stem = program.trim_end_matches(|own: char| own.is_ascii_digit() || own == '.');
     match [format!("{stem}3"), stem.to_owned()].into_iter().find(|own| find_on_path(own).is_some())
     {

@@ -60,10 +60,13 @@ impl Environment {
             }
         }
         // The mapper may learn the name of a shipped file from any of them.
-        let properties = self.properties.names().filter(|name| stage_of(name) == 0);
+        let properties = self
+            .properties
+            .names()
+            .filter(|name| stage_of(name) == 0 && !shipping::CACHE_PROPERTIES.contains(name));
         let values = properties.filter_map(|name| self.properties.raw(name));
-        let paths =
-            values.chain(self.variables.iter().map(|(_, value)| &**value)).map(shipping::tidy);
+        let values = values.chain(self.variables.iter().map(|(_, value)| &**value));
+        let paths = values.flat_map(|value| value.split([',', ':', ' ', '='])).map(shipping::tidy);
         paths.filter(|path| path.is_relative()).try_for_each(|path| recipe.add_named(path, 0))
     }
 

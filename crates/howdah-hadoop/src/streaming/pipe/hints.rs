@@ -18,8 +18,10 @@ pub(super) fn for_failure(
     status: ExitStatus,
     messages: &Messages,
 ) -> Option<String> {
-    if script.words.iter().any(|word| matches!(word.as_str(), "|" | ">" | "<" | "&&")) {
-        return Some("no shell runs the command; write it as \"sh -c '...'\"".to_owned());
+    let is_operator =
+        |word: &String| word == "&&" || word.starts_with(['|', '>', '<']) || word.ends_with('|');
+    if script.words.iter().any(is_operator) && words::shell_script(&script.words).is_none() {
+        return Some(command::NO_SHELL.to_owned());
     }
     if let Some(hint) =
         words::paths_named_by(&script.words).find_map(|name| of_script(name, script, unit, status))

@@ -11,10 +11,8 @@ use std::thread;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
-use howdah_config::shipping;
 use howdah_io::text::{Block, BlockBuffer, Delimiter};
-use howdah_runtime::resume::Recipe;
-use howdah_runtime::{SideFile, Unit, terminal};
+use howdah_runtime::{Unit, terminal};
 use serde::{Deserialize, Serialize};
 
 use super::command::Launcher;
@@ -22,7 +20,7 @@ use super::deferred::Deferred;
 use super::input::{Backlog, Ending, ScriptInput};
 use super::messages::Messages;
 use super::watch::{self, PATIENCE, USUAL_PIPE_BYTES, Watch};
-use super::{Environment, command, failure, hints, words};
+use super::{Environment, failure, hints};
 
 /// Linux allows a user 64 MiB of pipes in all, so only a unit with several cores gets large ones.
 const PIPE_BYTES: usize = 256 << 10;
@@ -77,28 +75,6 @@ impl fmt::Display for Script {
 impl Script {
     pub(crate) fn new(role: Role, text: &str, words: Vec<String>) -> Self {
         Self { role, text: text.to_owned(), words, launcher: OnceLock::new() }
-    }
-
-    /// Adds the files and programs that it names to `recipe`, for `stage`.
-    pub(crate) fn describe(
-        &self,
-        recipe: &mut Recipe,
-        stage: usize,
-        shipped: &[SideFile],
-    ) -> Result<()> {
-        for word in words::paths_named_by(&self.words) {
-            let path = shipping::tidy(word);
-            let source =
-                shipped.iter().find(|file| path == *file.name).map_or(&*path, |file| &file.source);
-            let interpreter = command::interpreter_words(source);
-            for name in interpreter.iter().map(String::as_str).chain([word]) {
-                recipe.add_named(shipping::tidy(name), stage)?;
-                command::find_on_path(name)
-                    .into_iter()
-                    .try_for_each(|own| recipe.add_named(own, stage))?;
-            }
-        }
-        Ok(())
     }
 
     /// Runs the script to its end. `feed` writes its input, and `take` gets its output: in

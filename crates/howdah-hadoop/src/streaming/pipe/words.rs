@@ -34,7 +34,7 @@ pub(super) fn is_shell(program: &str) -> bool {
 }
 
 /// The script of a command such as `sh -c SCRIPT` or `bash -o pipefail -ec SCRIPT`.
-fn shell_script(words: &[String]) -> Option<&str> {
+pub(super) fn shell_script(words: &[String]) -> Option<&str> {
     let takes_script =
         |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
     let after_shell = words.iter().skip_while(|word| !is_shell(word));
