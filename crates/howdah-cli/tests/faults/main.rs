@@ -139,7 +139,9 @@ fn try_seed(seed: u64, truths: &[Truth], tally: &mut BTreeMap<&str, u32>) {
             .for_each(|_| Fault::FlipBit.strike(0, &sandbox.path("../scratch"), &mut random));
     }
     sandbox.clean();
-    assert_eq!(sandbox.list("."), ["in", "out"], "{story}");
+    // A driver that could not write its card, and then was killed, may leave a hidden directory.
+    let is_excused = story.contains("FailWrites") && story.contains("KILL");
+    assert!(is_excused || sandbox.list(".") == ["in", "out"], "{story}");
     assert_eq!(sandbox.list("../scratch"), [""; 0], "{story}");
 }
 

@@ -60,13 +60,9 @@ pub(crate) struct Claim {
 impl Card {
     /// The last whole one in the file `path`.
     pub(super) fn read(path: &Path) -> Option<Self> {
-        let checked = |line: &[u8]| {
-            let (json, sum) = str::from_utf8(line).ok()?.rsplit_once('\t')?;
-            serde_json::from_str(json).ok().filter(|_| sum.parse() == Ok(xxh3_64(json.as_bytes())))
-        };
-        let card: Self =
-            std::fs::read(path).ok()?.rsplit(|&byte| byte == b'\n').find_map(checked)?;
-        (card.version == VERSION).then_some(card)
+        serde_json::from_str(&last_whole_line(path)?)
+            .ok()
+            .filter(|card: &Self| card.version == VERSION)
     }
 
     /// Sets up those of its stores that this process does not know.
@@ -168,6 +164,15 @@ impl CardFile {
         self.save();
         let _ = written.and_then(|time| self.file.set_modified(time));
     }
+}
+
+/// The JSON of a card of any version.
+pub(super) fn last_whole_line(path: &Path) -> Option<String> {
+    let checked = |line: &[u8]| {
+        let (json, sum) = str::from_utf8(line).ok()?.rsplit_once('\t')?;
+        (sum.parse() == Ok(xxh3_64(json.as_bytes()))).then(|| json.to_owned())
+    };
+    std::fs::read(path).ok()?.rsplit(|&byte| byte == b'\n').find_map(checked)
 }
 
 /// The cards in the directory `cards` with their times of writing, the latest first.

@@ -49,8 +49,7 @@ fn sweep_directories(scratch: &Location) -> Vec<(PathBuf, SystemTime)> {
         let lock = File::open(&directory).ok().filter(|file| file.try_lock().is_ok())?;
         let inside = directory.join(CARD);
         let path = inside.read_link().unwrap_or(inside);
-        // A card elsewhere may be that of a later release.
-        if !path.exists() || path.starts_with(&directory) && Card::read(&path).is_none() {
+        if card::last_whole_line(&path).is_none() {
             work_dir::discard(&Location::new(&directory).ok()?);
         }
         drop(lock);
