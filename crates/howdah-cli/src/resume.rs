@@ -1,14 +1,15 @@
-//! `howdah resume` and `howdah clean`.
+//! `howdah resume`, `howdah debug` and `howdah clean`.
 
 use std::collections::HashMap;
 use std::io::IsTerminal;
+use std::ops::Range;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use howdah_config::{engine, job, paths, resume};
 use howdah_io::Location;
-use howdah_runtime::resume::Unfinished;
+use howdah_runtime::resume::{Purpose, Unfinished};
 use howdah_runtime::terminal;
 
 #[derive(Args)]
@@ -33,14 +34,44 @@ pub(crate) struct Resume {
 }
 
 #[derive(Args)]
+pub(crate) struct Debug {
+    #[command(flatten)]
+    job: Resume,
+    /// Replay only the task's records with these numbers, counted from 0
+    #[arg(long, value_name = "START..END,...", value_delimiter = ',', value_parser = parse_range)]
+    only: Option<Vec<Range<u64>>>,
+}
+
+#[derive(Args)]
 pub(crate) struct Clean {
     /// The one job to clean up after [default: all that have ended]
     job: Option<String>,
 }
 
+impl Debug {
+    pub(crate) fn run(mut self) -> Result<ExitCode> {
+        if let Some(ranges) = &mut self.only {
+            ranges.retain(|range| !range.is_empty());
+            ensure!(
+                ranges.is_sorted_by(|a, b| a.end <= b.start),
+                "the ranges of --only must be in order"
+            );
+        }
+        self.job.run(Purpose::Debug(self.only))
+    }
+}
+
+fn parse_range(text: &str) -> Result<Range<u64>> {
+    let (start, end) = text.split_once("..").context("write START..END")?;
+    Ok(start.parse()?..end.parse()?)
+}
+
 impl Resume {
-    pub(crate) fn run(self) -> Result<ExitCode> {
+    pub(crate) fn run(self, purpose: Purpose) -> Result<ExitCode> {
         let mut job = Unfinished::find(&resume::cards()?, self.job.as_deref())?;
+        if purpose != Purpose::Resume {
+            job.ensure_task_failed()?;
+        }
         let (invocation, mut given) = (job.invocation(), HashMap::new());
         let work_dir = self.work_dir.map(|name| match name.contains("://") {
             true => Ok(name),
@@ -72,7 +103,7 @@ impl Resume {
         let secrets =
             invocation.secrets.iter().map(|name| secret(name, given.get(&**name).copied()));
         let secrets = secrets.collect::<Result<_>>()?;
-        match job.go_on(secrets, (paths::HOME_VARIABLE, paths::home()?))? {}
+        match job.go_on(purpose, secrets, (paths::HOME_VARIABLE, paths::home()?))? {}
     }
 }
 

@@ -6,9 +6,18 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
+use howdah_check::Outcome;
 use howdah_hadoop::command_line::{self, Caller, CommandLine};
 use howdah_hadoop::streaming::{Submission, typed_bytes_tools};
 use howdah_runtime::{Driver, Tally, catch_signals, terminal};
+
+const CHECK_HELP: &str =
+    "Runs a Streaming job on a sample in the ways that a cluster may, and writes no output.
+It exits with 0 if the answer holds. Else it says what that depends on, and exits with 1.
+
+Usage: howdah check -input PATH [-mapper COMMAND] [-reducer COMMAND] [OPTIONS]
+
+`howdah streaming -help` lists the options.";
 
 pub(crate) fn main(arguments: &[OsString], caller: Caller) -> ExitCode {
     let command = arguments.first().map(|word| word.to_ascii_lowercase()).unwrap_or_default();
@@ -20,8 +29,32 @@ pub(crate) fn main(arguments: &[OsString], caller: Caller) -> ExitCode {
     let Err(error) = result else { return ExitCode::SUCCESS };
     howdah_config::pasted::hint(arguments).into_iter().for_each(terminal::warn);
     terminal::report_error(&error);
-    terminal::print("Streaming Command Failed!");
+    if terminal::is_failure(&error) {
+        terminal::print("Streaming Command Failed!");
+    }
     terminal::exit_status(&error)
+}
+
+/// `howdah check`.
+pub(crate) fn check(arguments: &[OsString]) -> Result<ExitCode> {
+    let line = CommandLine::parse(arguments)?;
+    if line.wants_help() {
+        terminal::output(CHECK_HELP);
+        return Ok(ExitCode::SUCCESS);
+    }
+    let config = line.properties(Caller::Howdah)?;
+    let mut has_warned = false;
+    catch_signals()?;
+    howdah_check::check(&config, Submission::has_fixed_partitions(&line, &config)?, &mut |trial| {
+        let Submission { mut plan, setup, warnings, .. } =
+            Submission::new(&line, Caller::Howdah, Some(trial))?;
+        let mut outcome = Outcome::default();
+        Driver::new(setup)?.run(&mut plan, &mut outcome.tally, |_| Ok(()))?;
+        if !std::mem::replace(&mut has_warned, true) {
+            warnings.iter().chain(&outcome.tally.warnings).for_each(terminal::warn);
+        }
+        Ok(outcome)
+    })
 }
 
 fn run_tool(tool: &str, arguments: &[OsString], caller: Caller) -> Result<()> {
@@ -47,7 +80,7 @@ fn run_job(arguments: &[OsString], caller: Caller) -> Result<()> {
         terminal::output(command_line::help().trim_end());
         return Ok(());
     }
-    let Submission { mut plan, setup, warnings, details } = Submission::new(&line, caller)?;
+    let Submission { mut plan, setup, warnings, details } = Submission::new(&line, caller, None)?;
     warnings.iter().for_each(terminal::warn);
     details.iter().for_each(terminal::print_hiding);
 
@@ -55,7 +88,7 @@ fn run_job(arguments: &[OsString], caller: Caller) -> Result<()> {
     let mut tally = Tally::default();
     let mut driver = Driver::new(setup)?;
     let result = driver.run(&mut plan, &mut tally, |_| Ok(()));
-    let result = driver.close(result);
+    let result = driver.close(result, &mut tally);
     let output = [plan.destinations[0].directory.clone()];
     match result {
         Ok(()) => terminal::report_success(&plan.id, start.elapsed(), &output, &tally),

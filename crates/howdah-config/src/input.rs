@@ -89,6 +89,9 @@ pub fn list_from_manifests(
     Ok(files)
 }
 
+/// What `howdah check` sets: only a sample is read, with each file in this many splits.
+pub const SAMPLE_PIECES: &str = "howdah.sample-pieces";
+
 /// What decides the size of a split. None is over `max_size`, unless the user asks for a size.
 pub fn split_sizing(config: &Configuration, max_size: u64) -> Result<SplitSizing> {
     let min_size = config.count("mapreduce.input.fileinputformat.split.minsize")?;
@@ -97,6 +100,7 @@ pub fn split_sizing(config: &Configuration, max_size: u64) -> Result<SplitSizing
         wanted: config.count("mapreduce.job.maps")?.unwrap_or(1) as u64,
         min_size: min_size.unwrap_or(0) as u64,
         block_size: block_size.unwrap_or(LOCAL_BLOCK_BYTES),
+        sample_pieces: config.count(SAMPLE_PIECES)?.map(|pieces| pieces.max(1) as u64),
         max_size: block_size.map_or(max_size, |_| u64::MAX),
     })
 }

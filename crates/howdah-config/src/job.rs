@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use howdah_io::{Location, secrets};
-use howdah_runtime::job_list::JobCard;
-use howdah_runtime::{PathRefusal, Setup, SideFile, Tolerance};
+use howdah_runtime::history::JobCard;
+use howdah_runtime::resume::{Purpose, Request};
+use howdah_runtime::{PathRefusal, Setup, SideFile, Tolerance, terminal};
 
-use crate::{Configuration, engine, output, paths};
+use crate::{Configuration, engine, input, output, paths, resume};
 
 /// The number of reducers.
 pub const REDUCERS: &str = "mapreduce.job.reduces";
@@ -16,17 +17,21 @@ pub const REDUCERS: &str = "mapreduce.job.reduces";
 pub const TIMEOUT: &str = "mapreduce.task.timeout";
 /// What `--work-dir` sets.
 pub const WORK_DIR: &str = "howdah.work-dir";
-/// Whether the job was started as one of Hadoop's commands, and so is on the list of jobs.
-pub const IS_LISTED: &str = "howdah.listed";
+/// What `--quiet` sets.
+pub const QUIET: &str = "howdah.quiet";
+/// Whether the reducers rely on getting each key's values in input order, as `howdah check` then lets them.
+pub const INPUT_ORDER: &str = "howdah.input-order";
 
 /// All of Howdah's own properties.
-const OWN: [&str; 10] = [
+const OWN: [&str; 12] = [
     engine::ENGINE,
     engine::MASTER,
     engine::MEMORY,
     engine::JOBS,
     WORK_DIR,
-    IS_LISTED,
+    QUIET,
+    INPUT_ORDER,
+    input::SAMPLE_PIECES,
     output::OVERWRITE,
     output::COMPRESS,
     output::HAS_NEW_PART_NAMES,
@@ -62,9 +67,19 @@ pub fn setup(
                 .transpose()?,
         ),
     };
-    let card = config.flag(IS_LISTED, false)?.then(|| card(config)).transpose()?;
-    let (tolerance, keeping, own_outputs) = (tolerance(config)?, None, Vec::new());
-    Ok(Setup { engine, tolerance, scratch, shared, side_files, card, keeping, own_outputs })
+    let (tolerance, (card, keeping, rehearsal, own_outputs)) =
+        (tolerance(config)?, Default::default());
+    Ok(Setup {
+        engine,
+        tolerance,
+        scratch,
+        shared,
+        side_files,
+        card,
+        keeping,
+        rehearsal,
+        own_outputs,
+    })
 }
 
 fn tolerance(config: &Configuration) -> Result<Tolerance> {
@@ -77,17 +92,38 @@ fn tolerance(config: &Configuration) -> Result<Tolerance> {
     })
 }
 
-fn card(config: &Configuration) -> Result<JobCard> {
-    Ok(JobCard {
-        directory: list_directory()?,
+/// Makes `setup` that of this process's command line. Its jobs show their progress, are in the history,
+/// and can be resumed. The user sets their reducers with `reducers_option`.
+pub fn attend(
+    config: &Configuration,
+    setup: &mut Setup,
+    reducers_option: &'static str,
+) -> Result<()> {
+    let is_inquiry = Request::own().is_some_and(|request| request.purpose != Purpose::Resume);
+    if is_inquiry || config.flag(QUIET, false)? {
+        terminal::be_quiet();
+    }
+    resume::enable(setup)?;
+    // No reference is expanded, since it may be to a secret.
+    let shown = |name: &str| match config.raw(name).filter(|_| !secrets::is_secret(name)) {
+        Some(value) => (name.to_owned(), secrets::hide(value)),
+        None => (name.to_owned(), secrets::HIDDEN.to_owned()),
+    };
+    let card = JobCard {
+        directory: history_directory().ok(),
         name: secrets::hide(config.get_or("mapreduce.job.name", "")?),
         user: user_name(),
         queue: config.get_or("mapreduce.job.queuename", "default")?,
-    })
+        command: resume::own_command(),
+        settings: config.names().map(shown).collect(),
+        reducers_option,
+    };
+    setup.card = (!is_inquiry).then_some(card);
+    Ok(())
 }
 
-/// Where the list of jobs is.
-pub fn list_directory() -> Result<PathBuf> {
+/// Where the history of jobs is.
+pub fn history_directory() -> Result<PathBuf> {
     Ok(paths::home()?.join("jobs"))
 }
 

@@ -26,7 +26,7 @@ const OF_RUNNING: [&str; 9] = [
     engine::MEMORY,
     engine::JOBS,
     job::WORK_DIR,
-    job::IS_LISTED,
+    job::QUIET,
     job::TIMEOUT,
     output::OVERWRITE,
     "mapreduce.job.queuename",
@@ -39,7 +39,7 @@ pub fn cards() -> Result<PathBuf> {
 }
 
 /// Lets `howdah resume` go on with the jobs of `setup`, by starting this process again.
-pub fn enable(setup: &mut Setup) -> Result<()> {
+pub(crate) fn enable(setup: &mut Setup) -> Result<()> {
     match cards().and_then(|cards| Ok((cards, own_invocation()?))) {
         Ok((cards, invocation)) => {
             let keeping = Keeping::new(cards, invocation, Request::own().as_ref())?;
@@ -89,6 +89,15 @@ pub fn without_secret(invocation: &mut Invocation, name: &str, value: &str) -> S
         true => invocation.refer_to(name),
         false => value.to_owned(),
     }
+}
+
+/// This process's command line without its secrets, as a shell would take it.
+pub(crate) fn own_command() -> String {
+    let mut invocation = Invocation::default();
+    add_arguments(&mut invocation, env::args_os());
+    let words = invocation.arguments.iter().map(|word| invocation.shown(word));
+    let quote = |word: String| shlex::try_quote(&word).map(String::from).unwrap_or_default();
+    words.map(quote).collect::<Vec<_>>().join(" ")
 }
 
 fn own_invocation() -> Result<Invocation> {

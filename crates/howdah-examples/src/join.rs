@@ -82,6 +82,7 @@ impl Job for AtReducer {
             Ok(())
         });
         // Values come in input order, so only the smaller side of a key is ever held.
+        flow.uses_input_order();
         small
             .union(large)
             .reduce(|key, rows, out| {

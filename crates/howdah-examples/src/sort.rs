@@ -13,6 +13,7 @@ pub(crate) struct Sort {
 
 impl Job for Sort {
     fn define(&self, flow: &Flow) -> Result<()> {
+        flow.uses_input_order();
         flow.lines(&self.input)
             .map(|line, out| {
                 // The tab stays with the value, so a line without one gains none.

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Codec;
+use crate::progress::Metered;
 use crate::store::{EntryKind, OpenFile, Place, Status, Version};
 use crate::{Location, at_once, glob};
 
@@ -63,7 +64,7 @@ impl InputFile {
 
     /// Its bytes from `start` on.
     pub(crate) fn read_from(&self, start: u64) -> Result<Box<dyn Read + Send>> {
-        Ok(self.open()?.stream(start.min(self.length)..self.length))
+        Ok(Box::new(Metered(self.open()?.stream(start.min(self.length)..self.length))))
     }
 
     /// The start of the message about an error in reading it.

@@ -47,6 +47,8 @@ pub struct SplitSizing {
     pub block_size: u64,
     /// The most, whatever the blocks.
     pub max_size: u64,
+    /// If set, only the head of each of a few files is read, in this many splits where it can be cut.
+    pub sample_pieces: Option<u64>,
 }
 
 /// Cuts those of `files` that `may_cut` allows into splits of about one size.
@@ -67,6 +69,35 @@ pub(crate) fn by_size(
             start += size;
         }
         splits.push(index, start, file.length - start)?;
+    }
+    Ok(splits.numbered())
+}
+
+/// The most files in a sample, and the bytes of all their heads.
+pub(crate) const SAMPLE_FILES: usize = 12;
+const SAMPLE_BYTES: u64 = 2 << 20;
+
+/// The head of each file: in `pieces` if `may_cut` allows, and all of it if it `is_whole`.
+pub(crate) fn sampled(
+    files: &[InputFile],
+    pieces: u64,
+    may_cut: impl Fn(&InputFile) -> bool,
+    is_whole: impl Fn(&InputFile) -> bool,
+) -> Result<Vec<Split>> {
+    let mut splits = Splits::default();
+    for (index, file) in files.iter().enumerate() {
+        let (head, pieces) = match is_whole(file) {
+            true => (file.length, 1),
+            false => (
+                file.length.min(SAMPLE_BYTES / files.len() as u64),
+                if may_cut(file) { pieces } else { 1 },
+            ),
+        };
+        let pieces = pieces.min(head).max(1);
+        for piece in 0..pieces {
+            let [start, end] = [piece, piece + 1].map(|own| head * own / pieces);
+            splits.push(index, start, end - start)?;
+        }
     }
     Ok(splits.numbered())
 }

@@ -15,9 +15,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::failure::Failure;
+use crate::history::TaskRecord;
 use crate::resume::{self, Stamp};
 use crate::work_dir::{self, PassDir};
-use crate::{Counters, Parcel, Secrets, SideFile};
+use crate::{Counters, Parcel, Secrets, SideFile, Twist, UserCounters};
 
 const MAX_WARNINGS: usize = 3;
 
@@ -31,6 +32,10 @@ pub(crate) struct Briefing {
     pub(crate) units: Option<Range<usize>>,
     /// How many attempts at them have failed.
     pub(crate) failures: u32,
+    /// Those of its records that it is to read, if not all.
+    pub(crate) selection: Option<Vec<Range<u64>>>,
+    /// How often the driver would like a pulse.
+    pub(crate) pace: Duration,
     /// How long it may go without progress.
     pub(crate) timeout: Option<Duration>,
     pub(crate) secrets: Secrets,
@@ -43,10 +48,26 @@ pub(crate) struct Briefing {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Note {
     /// Its process runs.
-    Alive,
+    Alive(Pulse),
     /// It has begun its next unit.
     Begun,
+    /// Its sieve has come to the end of these records.
+    Reached(Range<u64>),
+    /// It has let this one through.
+    Shown(u64, Vec<u8>),
+    /// What the scripts of the unit that has failed have printed.
+    Log(String),
     Ended(Box<Result<Report, Failure>>),
+}
+
+/// How a running attempt stands.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Pulse {
+    /// Of its work, from 0 to 1.
+    pub(crate) share: f64,
+    /// A few of them.
+    pub(crate) counters: UserCounters,
+    pub(crate) status: Option<String>,
 }
 
 /// Writes one message.
@@ -81,6 +102,8 @@ pub(crate) struct Pass {
     pub(crate) side_copies: Parcel,
     /// For each destination, where its files are delivered.
     pub(crate) outputs: Vec<Location>,
+    /// What is done otherwise than usual, if this is a rehearsal.
+    pub(crate) twist: Option<Twist>,
     /// The bytes that each task's sort and merge may use.
     pub(crate) memory: usize,
 }
@@ -132,6 +155,9 @@ pub struct Tally {
     pub status: Option<String>,
     /// The first few things that the user should hear of, though they failed nothing.
     pub warnings: Vec<String>,
+    /// Where the time went, and any advice, once the driver is closed.
+    #[serde(skip)]
+    pub summary: Vec<String>,
 }
 
 impl Tally {
@@ -156,6 +182,11 @@ pub(crate) struct Report {
     pub(crate) name: String,
     pub(crate) units: Range<usize>,
     pub(crate) tally: Tally,
+    /// One for each unit.
+    pub(crate) records: Vec<TaskRecord>,
+    /// How long its process ran, and how much of that was its scripts' doing.
+    pub(crate) seconds: f64,
+    pub(crate) script_seconds: Option<f64>,
     /// Its run file and how much that holds of each partition, if it writes one.
     pub(crate) run_file: Option<Location>,
     pub(crate) partition_weights: Vec<u64>,
@@ -184,9 +215,21 @@ impl Product {
 }
 
 /// How an attempt ended.
-#[derive(Serialize, Deserialize)]
 pub(crate) struct Ending {
-    /// How many of its units it began.
-    pub(crate) begun: u64,
+    pub(crate) trail: Trail,
     pub(crate) outcome: Result<Report, Failure>,
+}
+
+/// What is known of an attempt even if it has died.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Trail {
+    /// How many of its units it began, and when it began the last.
+    pub(crate) begun: u64,
+    pub(crate) began_at: i64,
+    /// The end of what its code has printed.
+    pub(crate) stderr: String,
+    /// The last records that its sieve has let through, if its code has used that.
+    pub(crate) reached: Option<Range<u64>>,
+    /// All of them by number, if they are few.
+    pub(crate) shown: Vec<(u64, Vec<u8>)>,
 }

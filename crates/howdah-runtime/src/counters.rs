@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 /// More counters than this are data, which belongs in the output.
 const MAX_USER_COUNTERS: usize = 100_000;
 
+const MOST_SHOWN: usize = 8;
+
 /// Declares each built-in counter once, with its group and its name, in the order of the report.
 macro_rules! builtin_counters {
     ($($group:literal { $($variant:ident: $name:literal,)* })*) => {
@@ -169,6 +171,11 @@ impl fmt::Display for Counters {
 pub struct CounterTable(Vec<(String, String, i64)>);
 
 impl CounterTable {
+    /// Each group, name and value.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str, i64)> {
+        self.0.iter().map(|(group, name, value)| (&**group, &**name, *value))
+    }
+
     /// The value of a counter, if there is one.
     pub fn get(&self, group: &str, name: &str) -> Option<i64> {
         self.0.iter().find(|own| own.0 == group && own.1 == name).map(|own| own.2)
@@ -217,6 +224,17 @@ impl UserCounters {
     /// Adds all of `other`.
     pub fn absorb(&mut self, other: &Self) -> Result<()> {
         other.iter().try_for_each(|(group, name, amount)| self.add(group, name, amount))
+    }
+
+    /// Adds as many of `other` as a progress display has room for.
+    pub(crate) fn absorb_shown(&mut self, other: &Self) {
+        for (group, name, amount) in other.iter().take(MOST_SHOWN) {
+            let is_known = self.groups.get(group).is_some_and(|names| names.contains_key(name));
+            if is_known || self.count < MOST_SHOWN {
+                // That is far below the limit.
+                let _ = self.add(group, name, amount);
+            }
+        }
     }
 
     /// Each counter's group, name and value, in that order.

@@ -119,6 +119,18 @@ impl fmt::Display for TaskFailed {
 
 impl std::error::Error for TaskFailed {}
 
+/// What stops a driver once `howdah debug` has said what it has found.
+#[derive(Debug)]
+pub(crate) struct Explained;
+
+impl fmt::Display for Explained {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("the job was only run to look into its failure")
+    }
+}
+
+impl std::error::Error for Explained {}
+
 /// Whether `message` has `errno` among its causes. Only text crosses from a task to its driver.
 pub(crate) fn tells_of(message: &str, errno: Errno) -> bool {
     message.contains(&std::io::Error::from(errno).to_string())

@@ -11,9 +11,11 @@ mod driver;
 mod engine;
 mod exchange;
 mod failure;
-pub mod job_list;
+mod heaviest;
+pub mod history;
 mod parcel;
 mod plan;
+mod rehearsal;
 pub mod resume;
 mod side_files;
 mod signals;
@@ -26,12 +28,15 @@ pub use counters::{Builtin, CounterTable, Counters, UserCounters};
 pub use driver::{Driver, PathRefusal, Setup, Standing, ensure_intact, note_read};
 pub use engine::{EngineChoice, Resources, SparkSettings};
 pub use failure::{Stopped, Tolerance};
+pub use heaviest::Heaviest;
 pub use parcel::Parcel;
 pub use plan::{
     Code, Combining, Destination, Folder, Parts, Plan, Secrets, Shuffle, SideFile, Sink, Source,
     Stage,
 };
+pub use rehearsal::{Audience, Rehearsal, Twist};
 pub use signals::{Interrupted, catch_signals};
 pub use task::{
-    Output, PartOutput, Program, ShuffleOutput, Task, Unit, expired_timeout, is_task, serve,
+    Output, PartOutput, Program, ShuffleOutput, Sieve, Task, Unit, expired_timeout, is_task, live,
+    serve,
 };

@@ -19,6 +19,19 @@ pub trait Code: Serialize + DeserializeOwned {
     /// Adds all that its results depend on, but for the input and the `shipped` files.
     fn describe(&self, recipe: &mut Recipe, shipped: &[SideFile]) -> anyhow::Result<()>;
 
+    /// A shell command that fails with `message` as a task has, given that task's records on stdin.
+    ///
+    /// `input` is the file that it was mapping.
+    fn reproduce(
+        &self,
+        message: &str,
+        input: Option<&InputFile>,
+        shipped: &[SideFile],
+    ) -> Option<String> {
+        let _ = (message, input, shipped);
+        None
+    }
+
     /// Takes out what must not be stored with the plan.
     fn take_secrets(&mut self) -> Secrets;
 
@@ -32,7 +45,7 @@ pub type Secrets = Vec<(String, String)>;
 /// What to read, which program `P` to run on it, and where the result goes.
 #[derive(Serialize, Deserialize)]
 pub struct Plan<P> {
-    /// The job's name in Hadoop's form. The driver gives it one.
+    /// The job's name in Hadoop's form. The driver gives all its jobs the same.
     pub id: String,
     /// The user's code and its settings.
     pub program: P,
@@ -40,6 +53,8 @@ pub struct Plan<P> {
     pub stages: Vec<Stage>,
     /// Where the part files go. Each appears whole or not at all, the scratch ones first.
     pub destinations: Vec<Destination>,
+    /// Whether its reducers are declared to rely on getting each key's values in input order.
+    pub uses_input_order: bool,
 }
 
 impl<P> Plan<P> {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
-use howdah_runtime::{Builtin, UserCounters};
+use howdah_runtime::{Builtin, UserCounters, live};
 use serde::Serialize;
 
 use crate::codec;
@@ -24,6 +24,11 @@ impl Counter {
     pub fn add(&self, amount: i64) {
         howdah_io::progress::note();
         self.0.fetch_add(amount, Ordering::Relaxed);
+    }
+
+    /// Has the progress display show it.
+    pub(crate) fn show(&self, group: &str, name: &str) {
+        live::show_counter(group, name, self.0.clone());
     }
 
     /// What has been added since the last call.
@@ -83,6 +88,7 @@ pub(crate) struct LocalCounters {
     variants: Vec<Variant>,
     encoded: Vec<u8>,
     named: UserCounters,
+    gauge: live::Gauge,
 }
 
 struct Variant {
@@ -120,17 +126,26 @@ impl LocalCounters {
                 self.variants.push(Variant { identity, group, name, amount });
             }
         }
-        Ok(())
+        self.show_if_due()
     }
 
     pub(crate) fn add(&mut self, group: &str, name: &str, amount: i64) -> Result<()> {
-        self.named.add(group, name, amount)
+        self.named.add(group, name, amount).and_then(|()| self.show_if_due())
     }
 
-    pub(crate) fn into_user_counters(mut self) -> Result<UserCounters> {
-        for Variant { group, name, amount, .. } in self.variants {
-            self.named.add(group, &name, amount)?;
+    pub(crate) fn to_user_counters(&self) -> Result<UserCounters> {
+        let mut all = self.named.clone();
+        self.variants
+            .iter()
+            .try_for_each(|own| all.add(own.group, &own.name, own.amount))
+            .map(|()| all)
+    }
+
+    #[inline]
+    fn show_if_due(&mut self) -> Result<()> {
+        if self.gauge.is_due() {
+            self.gauge.show(&self.to_user_counters()?, None);
         }
-        Ok(self.named)
+        Ok(())
     }
 }

@@ -120,7 +120,7 @@ impl Trial {
         let dialect = table.map(|table| table::detect(&file, table.given())).transpose()?;
         let (splits, format) = (&[Split::whole(&file)], &InputFormat::Text(Delimiter::LineEnd));
         let input = UnitInput { files: std::slice::from_ref(&file), splits, format, threads: 1 };
-        let feed = TextFeed { input, dialect: dialect.as_ref() };
+        let feed = TextFeed { input, dialect: dialect.as_ref(), is_sample: false };
         self.run(Some(&file.location), |out| step(feed, out))
     }
 

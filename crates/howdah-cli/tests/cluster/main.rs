@@ -1,6 +1,7 @@
 //! HDFS, S3, Spark and YARN, on the real servers that `scripts/cluster` starts.
 
 mod flaky;
+mod insight;
 mod jobs;
 mod resume;
 #[path = "../streaming/sandbox.rs"]

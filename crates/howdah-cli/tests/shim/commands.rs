@@ -135,5 +135,5 @@ fn a_job_can_be_listed_followed_and_killed() {
 fn a_list_that_cannot_be_written_fails_no_job() {
     let sandbox = Sandbox::with(&[("in", "a\n"), ("../home", "a file")]);
     let run = sandbox.shim("mapred streaming -fs file:/// -input in -output out").succeeded();
-    assert!(run.stderr.contains("will not show this job"));
+    assert!(run.stderr.contains("the history will lack this job"));
 }

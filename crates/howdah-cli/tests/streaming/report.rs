@@ -92,7 +92,7 @@ fn scripts_are_heard_only_when_asked() {
         .stderr;
     let summary: Vec<_> = quiet.lines().filter(|line| !line.starts_with('\t')).collect();
     assert_eq!(summary[1..3], ["Last status: done", "Output directory: out"]);
-    assert_eq!(summary.len(), 4, "{quiet}");
+    assert_eq!(summary.len(), 5, "{quiet}");
 
     let verbose = sandbox.run(&format!("{job} -verbose --memory 1.5g --jobs 3")).succeeded().stderr;
     assert!(verbose.contains("[map 0] chatter") && verbose.contains("shop.city=Oslo"));

@@ -73,6 +73,7 @@ options! {
     SparkConf "--spark-conf" Word "NAME=VALUE" "A property of Spark's"
     Compress "--compress" Word "CODEC" "Compress the output: gzip, deflate, bzip2, zstd, snappy or lz4"
     Overwrite "--overwrite" Nothing "" "Replace an earlier job's output, once this job has succeeded"
+    Quiet "--quiet" Nothing "" "Print only warnings and errors"
     Help "-help" Nothing "" "Print this text"
     ShortHelp "-h" Nothing "" ""
     Info "-info" Nothing "" ""

@@ -21,9 +21,8 @@ pub(crate) const PROTOCOLS: [&str; 4] =
     ["stream.map.input", "stream.map.output", "stream.reduce.input", "stream.reduce.output"];
 
 /// Hadoop's defaults for the properties that scripts are likely to look for in their environment.
-const DEFAULTS: [(&str, &str); 11] = [
+const DEFAULTS: [(&str, &str); 10] = [
     (DEFAULT_STORE, "file:///"),
-    (REDUCERS, "1"),
     ("mapreduce.framework.name", "local"),
     ("mapreduce.input.fileinputformat.split.minsize", "0"),
     ("mapreduce.job.name", "streamjob"),
@@ -36,7 +35,7 @@ const DEFAULTS: [(&str, &str); 11] = [
 ];
 
 /// Options that do no more than set properties.
-const SETTERS: [(Opt, &[&str]); 10] = [
+const SETTERS: [(Opt, &[&str]); 11] = [
     (Opt::Dfs, &[DEFAULT_STORE]),
     (Opt::Partitioner, &["mapred.partitioner.class"]),
     (Opt::Io, &PROTOCOLS),
@@ -46,6 +45,7 @@ const SETTERS: [(Opt, &[&str]); 10] = [
     (Opt::Jobs, &[engine::JOBS]),
     (Opt::WorkDir, &[job::WORK_DIR]),
     (Opt::Compress, &[output::COMPRESS]),
+    (Opt::Quiet, &[job::QUIET]),
     (Opt::Overwrite, &[output::OVERWRITE]),
 ];
 
@@ -62,7 +62,7 @@ impl CommandLine {
         }
         let mut files = Vec::new();
         if caller == Caller::Shim {
-            config.define([(DEFAULT_STORE, "hdfs:///"), (job::IS_LISTED, "true")]);
+            config.set(DEFAULT_STORE, "hdfs:///");
             files = howdah_config::site_files();
         }
         let given = self.all(Opt::Conf).chain(self.first(Opt::AdditionalConf)).map(local_path);

@@ -4,17 +4,17 @@ use std::ffi::OsString;
 
 use anyhow::{Context, Result, bail};
 use howdah_config::job;
-use howdah_runtime::job_list::{self, JobRecord, State};
+use howdah_runtime::history::{self, JobRecord, State};
 use howdah_runtime::terminal::output;
 
 use super::jobs::print_row;
 
 /// Runs the command in `arguments`.
 pub fn run(arguments: &[OsString]) -> Result<()> {
-    let directory = job::list_directory()?;
+    let directory = job::history_directory()?;
     let words: Vec<_> = arguments.iter().map(|word| word.to_str().unwrap_or_default()).collect();
     let find = |id: &str| {
-        job_list::find(&directory, &id.replacen("application_", "job_", 1))?
+        history::find(&directory, &id.replacen("application_", "job_", 1))?
             .with_context(|| format!("Application with id '{id}' doesn't exist in RM."))
     };
     match words[..] {
@@ -24,11 +24,11 @@ pub fn run(arguments: &[OsString]) -> Result<()> {
         }
         ["-kill", id] => {
             output(format_args!("Killing application {id}"));
-            job_list::kill(&directory, &find(id)?)?;
+            history::kill(&directory, &find(id)?)?;
         }
         _ if words.contains(&"-list") => {
             let states = words.iter().skip_while(|word| **word != "-appStates").nth(1);
-            list(job_list::all(&directory)?, &states.unwrap_or(&"RUNNING").to_ascii_uppercase());
+            list(history::all(&directory)?, &states.unwrap_or(&"RUNNING").to_ascii_uppercase());
         }
         _ => bail!("Usage: application -list [-appStates STATE,...] | -status ID | -kill ID"),
     }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use howdah_config::job;
-use howdah_runtime::job_list::{self, JobRecord, State};
+use howdah_runtime::history::{self, JobRecord, State};
 use howdah_runtime::terminal::output;
 
 use super::BAD_USAGE;
@@ -13,10 +13,10 @@ use crate::command_line::CommandLine;
 
 /// Runs the command in `arguments`, and returns Hadoop's exit status.
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
-    let directory = job::list_directory()?;
+    let directory = job::history_directory()?;
     let (command, id) = match CommandLine::parse_generic(arguments)?.1[..] {
         ["-list", ref scope @ ..] if matches!(scope, [] | ["all"]) => {
-            let mut jobs = job_list::all(&directory)?;
+            let mut jobs = history::all(&directory)?;
             jobs.retain(|job| !scope.is_empty() || job.state == State::Running);
             list(&jobs);
             return Ok(ExitCode::SUCCESS);
@@ -24,7 +24,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
         [command @ ("-status" | "-kill"), id] => (command, id),
         ["-counter", id, group, name] => {
             let value =
-                job_list::find(&directory, id)?.and_then(|job| job.counters.get(group, name));
+                history::find(&directory, id)?.and_then(|job| job.counters.get(group, name));
             output(
                 value.with_context(|| format!("{id} has ended with no counter {group}, {name}"))?,
             );
@@ -32,13 +32,13 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
         }
         _ => bail!("Usage: job -list [all] | -status ID | -counter ID GROUP NAME | -kill ID"),
     };
-    let refusal = match job_list::find(&directory, id)? {
+    let refusal = match history::find(&directory, id)? {
         None => format!("Could not find job {id}"),
         Some(job) if command == "-status" => {
             describe(&job);
             return Ok(ExitCode::SUCCESS);
         }
-        Some(job) => match job_list::kill(&directory, &job)? {
+        Some(job) => match history::kill(&directory, &job)? {
             State::Killed if job.state == State::Running => {
                 output(format_args!("Killed job {id}"));
                 return Ok(ExitCode::SUCCESS);

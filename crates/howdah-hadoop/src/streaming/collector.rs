@@ -1,5 +1,7 @@
 //! Takes the pairs of a mapper or of a command, and counts them.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use howdah_io::output::OutputFormat;
 use howdah_io::text::PairSplitter;
@@ -116,12 +118,15 @@ pub(super) struct ToPartition<'a, 'unit> {
     /// If set, each pair is ordered by the key that this finds in its line.
     pub(super) map_order: Option<&'a PairSplitter>,
     pub(super) line: Vec<u8>,
+    /// In a rehearsal, the keys that the combiner has printed.
+    pub(super) keys: Option<HashSet<Vec<u8>>>,
     pub(super) records: u64,
 }
 
 impl Collector for ToPartition<'_, '_> {
     fn push(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         self.records += 1;
+        self.keys.iter_mut().for_each(|keys| drop(keys.replace(key.to_vec())));
         let ordered_as = self.map_order.map_or(key, |splitter| {
             self.line.clear();
             [key, splitter.separator(), value]

@@ -10,6 +10,7 @@
 mod collector;
 mod pipe;
 mod program;
+mod sifted;
 mod sorted;
 mod submit;
 pub mod typed_bytes_tools;

@@ -1,20 +1,26 @@
 //! What a Streaming job does in each unit.
 
+use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
+use howdah_check::CHANGES_KEYS;
 use howdah_io::input::{Reader, UnitInput};
-use howdah_io::text::PairSplitter;
+use howdah_io::listing::InputFile;
+use howdah_io::text::{PairSplitter, excerpt};
 use howdah_io::writable::{Kind, Kinds};
 use howdah_runtime::resume::Recipe;
 use howdah_runtime::{
-    Builtin, Code, Output, PartOutput, Program, Secrets, ShuffleOutput, SideFile, Unit,
+    Builtin, Code, Output, PartOutput, Program, Secrets, ShuffleOutput, SideFile, Sieve, Unit,
 };
 use howdah_shuffle::SortedInput;
 use serde::{Deserialize, Serialize};
 
 use super::collector::{BATCH_BYTES, Collector, ToPart, ToPartition, ToShuffle};
-use super::pipe::{Messages, Script, ScriptInput, ScriptSettings, files_named_by};
+use super::pipe::{
+    Messages, Script, ScriptInput, ScriptSettings, as_shell_command, files_named_by,
+};
+use super::sifted::Sifted;
 use super::sorted::{self, Counts};
 use super::wire::{Feeding, Hearing, Listener};
 use crate::keys::{Route, Router};
@@ -81,6 +87,20 @@ impl Code for Streaming {
         self.scripts.environment.describe(recipe, REDUCING)
     }
 
+    fn reproduce(
+        &self,
+        message: &str,
+        input: Option<&InputFile>,
+        shipped: &[SideFile],
+    ) -> Option<String> {
+        let script =
+            &if input.is_some() { self.mapper.command() } else { self.reducer.command() }?.script;
+        // Else it is what the script has printed that fails.
+        let is_own_failure = message.starts_with(&script.to_string());
+        is_own_failure
+            .then(|| as_shell_command(script, &self.scripts.environment, input, shipped))?
+    }
+
     fn take_secrets(&mut self) -> Secrets {
         self.scripts.environment.take_secrets()
     }
@@ -124,12 +144,26 @@ impl Program for Streaming {
             bail!("the job has no combiner")
         };
         let (route, map_order) = (Route::new(&self.router, output), self.combining_order.as_ref());
+        // Under a comparator, a combiner may well change the later fields of a key.
+        let keys = (unit.is_rehearsal && self.router.order.is_none()).then(HashSet::new);
         let mut collector =
-            ToPartition { route, partition, map_order, line: Vec::new(), records: 0 };
+            ToPartition { route, partition, map_order, line: Vec::new(), keys, records: 0 };
         let feed =
             |script: &mut ScriptInput<'_>| self.feed_sorted(combiner, input, script).map(drop);
         combiner.run(&self.scripts, unit, feed, Some(&mut collector))?.report_to(unit)?;
         unit.count(Builtin::CombineOutputRecords, collector.records);
+        let Some(mut new_keys) = collector.keys else { return Ok(()) };
+        self.for_each_pair(input, |key, _| {
+            new_keys.remove(key);
+            Ok(())
+        })?;
+        if let Some(key) = new_keys.iter().min() {
+            let key = excerpt(self.router.kinds.0.text(key, &mut Vec::new()));
+            unit.warn(format!(
+                "{} {CHANGES_KEYS}: it prints `{key}`, which it has not read",
+                combiner.script
+            ));
+        }
         Ok(())
     }
 
@@ -155,6 +189,7 @@ impl Program for Streaming {
         }?;
         unit.count(Builtin::ReduceInputGroups, counts.groups);
         unit.count(Builtin::ReduceOutputRecords, counts.emitted);
+        unit.note_heaviest(counts.heaviest);
         Ok(())
     }
 }
@@ -209,18 +244,18 @@ impl Streaming {
         input: &SortedInput,
         part: &mut PartOutput<'_>,
     ) -> Result<Counts> {
-        let (mut groups, mut collector) = (0, ToPart::new(part));
+        let (mut counts, mut collector) = (Counts::default(), ToPart::new(part));
         // Hadoop starts a reducer that has no input and minds its exit status, but not its words.
         let is_heard = input.records() > 0;
         let feed = |script: &mut ScriptInput<'_>| {
-            self.feed_sorted(reducer, input, script).map(|fed| groups = fed.groups)
+            self.feed_sorted(reducer, input, script).map(|fed| counts = fed)
         };
         let messages =
             reducer.run(&self.scripts, unit, feed, is_heard.then_some(&mut collector))?;
         if is_heard {
             messages.report_to(unit)?;
         }
-        Ok(Counts { groups, emitted: collector.finish()? })
+        Ok(Counts { emitted: collector.finish()?, ..counts })
     }
 
     fn run_stock<R: Reduce>(
@@ -235,12 +270,31 @@ impl Streaming {
         sorted::reduce(input, &self.router, make, prepare, |records| part.write_all(records))
     }
 
+    /// Calls `take` with each pair of `input`, which is in order if the unit has one thread.
+    fn for_each_pair(
+        &self,
+        input: &SortedInput,
+        take: impl FnMut(&[u8], &[u8]) -> Result<()> + Send,
+    ) -> Result<()> {
+        let take = Mutex::new(take);
+        let format = |key: &[u8], value: &[u8], _: &mut Vec<u8>| {
+            take.lock().unwrap_or_else(PoisonError::into_inner)(key, value)
+        };
+        sorted::reduce(input, &self.router, || Identity, format, |_| Ok(())).map(drop)
+    }
+
     fn feed_sorted(
         &self,
         command: &Piped,
         input: &SortedInput,
         script: &mut ScriptInput<'_>,
     ) -> Result<Counts> {
+        if let Some(sieve) = Sieve::of_reducers() {
+            let mut sifted =
+                Sifted { sieve, feeding: &command.feeding, script, waiting: Vec::new() };
+            self.for_each_pair(input, |key, value| sifted.offer(self.router.kinds, key, value))?;
+            return sifted.flush().map(|()| Counts::default());
+        }
         let format = |key: &[u8], value: &[u8], out: &mut Vec<u8>| {
             command.feeding.write(self.router.kinds, key, value, out);
             Ok(())
@@ -283,6 +337,11 @@ impl Piped {
     /// Returns the number of records.
     fn feed_split(&self, mut reader: Reader<'_>, script: &mut ScriptInput<'_>) -> Result<u64> {
         let (mut bytes, kinds) = (Vec::new(), reader.kinds());
+        if let Some(sieve) = Sieve::of_maps() {
+            let mut sifted = Sifted { sieve, feeding: &self.feeding, script, waiting: bytes };
+            let records = reader.for_each(|key, value| sifted.offer(kinds, key, value))?;
+            return sifted.flush().map(|()| records);
+        }
         let (Feeding::Values, Some(text)) = (&self.feeding, reader.as_text()) else {
             let records = reader.for_each(|key, value| {
                 self.feeding.write(kinds, key, value, &mut bytes);

@@ -1,9 +1,11 @@
 //! Reads a partition's pairs in order, on several threads.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 use howdah_io::progress;
+use howdah_io::text::excerpt;
+use howdah_runtime::Heaviest;
 use howdah_shuffle::{SortedInput, Stretches};
 
 use crate::keys::{KeyOrder, Router};
@@ -14,6 +16,7 @@ use crate::stock::Reduce;
 pub(super) struct Counts {
     pub(super) groups: u64,
     pub(super) emitted: u64,
+    pub(super) heaviest: Heaviest,
 }
 
 /// Each thread has a reducer from `make`, and has `format` append the pairs that this emits.
@@ -33,15 +36,17 @@ pub(super) fn reduce<R: Reduce>(
         stretch.last_key.clone_into(last_key.get_or_insert_default());
         write(&stretch.bytes)
     });
+    let heaviest = Mutex::new(Heaviest::default());
     input.share_out(R::CUTS, &consume, |stretches, turn| {
         let (mut reduced, mut reducer) = (Reduced::default(), make());
         while stretches.next_stretch()? {
-            reduced.fill(stretches, router.order.is_some(), &mut reducer, &format)?;
+            reduced.fill(stretches, router, &mut reducer, &format)?;
             turn.take()?(&reduced)?;
         }
+        heaviest.lock().unwrap_or_else(PoisonError::into_inner).absorb(reduced.counts.heaviest);
         Ok(())
     })?;
-    Ok(counts)
+    Ok(Counts { heaviest: heaviest.into_inner().unwrap_or_else(PoisonError::into_inner), ..counts })
 }
 
 /// What has become of one stretch.
@@ -60,12 +65,14 @@ impl Reduced {
     fn fill(
         &mut self,
         stretch: &mut Stretches<'_, '_>,
-        has_sort_keys: bool,
+        router: &Router,
         reducer: &mut impl Reduce,
         format: impl Fn(&[u8], &[u8], &mut Vec<u8>) -> Result<()>,
     ) -> Result<()> {
         self.bytes.clear();
-        let (mut groups, mut emitted) = (0, 0);
+        let (mut groups, mut emitted, mut values) = (0, 0, 0);
+        let has_sort_keys = router.order.is_some();
+        let name = |key: &[u8]| excerpt(router.kinds.0.text(key, &mut Vec::new()));
         let mut emit = |key: &[u8], value: &[u8]| {
             emitted += 1;
             format(key, value, &mut self.bytes)
@@ -90,8 +97,10 @@ impl Reduced {
                     0 => key.clone_into(&mut self.first_key),
                     _ => reducer.end_group(&self.last_key, &mut emit)?,
                 }
+                self.counts.heaviest.offer(std::mem::take(&mut values), || name(&self.last_key));
                 groups += 1;
             }
+            values += 1;
             reducer.add(key, value, &mut emit)?;
             if has_sort_keys {
                 std::mem::swap(&mut self.last_key, &mut self.decoded);
@@ -103,7 +112,8 @@ impl Reduced {
         if groups > 0 {
             reducer.end_group(&self.last_key, &mut emit)?;
         }
-        self.counts = Counts { groups, emitted };
+        self.counts.heaviest.offer(values, || name(&self.last_key));
+        (self.counts.groups, self.counts.emitted) = (groups, emitted);
         Ok(())
     }
 }

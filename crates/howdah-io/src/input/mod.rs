@@ -22,6 +22,9 @@ use crate::split::{self, Split, SplitSizing};
 use crate::text::{Delimiter, MAX_RECORD_BYTES, utf16};
 use crate::writable::{Kind, Kinds};
 
+/// A sample that is cut by lines has no more than this.
+const MOST_SAMPLED_SPLITS: usize = 64;
+
 /// The fields of a key and of its value.
 pub type Pair<'a> = (&'a [u8], &'a [u8]);
 
@@ -84,6 +87,10 @@ impl FileInput {
         mut sizing: SplitSizing,
     ) -> Result<Self> {
         format.ensure_valid(cutting)?;
+        let (least_size, count) = (sizing.min_size, files.len());
+        if sizing.sample_pieces.is_some() {
+            files = files.into_iter().step_by(count.div_ceil(split::SAMPLE_FILES).max(1)).collect();
+        }
         for file in files.iter_mut().filter(|file| file.codec != Codec::Plain) {
             // A sequence file's name may end in the suffix of the codec inside it.
             if format.sequence_view(file)?.is_some() {
@@ -100,6 +107,18 @@ impl FileInput {
             }
             format => matches!(format, InputFormat::KeyValue(_)),
         };
+        if let Some(pieces) = sizing.sample_pieces {
+            // A user who raises the least size past a file's has ruled out that it is cut.
+            let may_cut = |file: &InputFile| file.codec == Codec::Plain && least_size < file.length;
+            let mut splits = match cutting {
+                Cutting::ByLines(lines) => split::by_lines(&files, lines)?,
+                _ => split::sampled(&files, pieces, may_cut, |file| {
+                    format.is_text() && file.codec == Codec::Plain && utf16::is_utf16(file)
+                })?,
+            };
+            splits.truncate(MOST_SAMPLED_SPLITS);
+            return Ok(Self { files, splits, format });
+        }
         let cut = |whole: &HashSet<_>| {
             let may_cut = |file: &InputFile| {
                 (file.codec == Codec::Plain || file.codec == Codec::Bzip2 && cuts_bzip2)

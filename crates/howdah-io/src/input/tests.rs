@@ -19,7 +19,13 @@ fn read_units(
         std::fs::write(&location, bytes).unwrap();
         InputFile::at(location).unwrap()
     });
-    let sizing = SplitSizing { max_size: u64::MAX, wanted: 1, min_size: size, block_size: size };
+    let sizing = SplitSizing {
+        sample_pieces: None,
+        max_size: u64::MAX,
+        wanted: 1,
+        min_size: size,
+        block_size: size,
+    };
     let input = FileInput::new(files.collect(), format, cutting, sizing)?;
     let read = |unit: UnitInput| {
         let mut pairs = Vec::new();

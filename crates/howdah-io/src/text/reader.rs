@@ -8,6 +8,7 @@ use super::bzip2_split::Bzip2Split;
 use super::{Block, BlockBuffer, Delimiter, boundary, utf16};
 use crate::codec::{self, Bzip2Blocks, Codec, Pieces};
 use crate::listing::InputFile;
+use crate::progress::Metered;
 use crate::split::Split;
 
 const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
@@ -20,6 +21,8 @@ pub struct TextReader {
     /// Whether the first record is still to come, and belongs to the split before.
     skips_record: bool,
     pub(crate) is_utf16: bool,
+    /// Where a sample of a file that cannot be cut ends, as an offset in its text.
+    sample_end: Option<u64>,
 }
 
 impl TextReader {
@@ -33,13 +36,13 @@ impl TextReader {
         threads: usize,
     ) -> Result<Self> {
         let file = input.open()?;
-        let stored = || file.clone().stream(split.start..input.length);
+        let stored = || Metered(file.clone().stream(split.start..input.length));
         let mut range = split.start..split.start + split.length;
         let decoded: std::io::Result<Box<dyn Read + Send>> = match input.codec {
             Codec::Plain => {
                 range = boundary::owned_range(&*file, input.length, range, delimiter)
                     .with_context(|| input.unreadable())?;
-                Ok(file.clone().stream(range.clone()))
+                Ok(Box::new(Metered(file.clone().stream(range.clone()))))
             }
             Codec::Bzip2 => Bzip2Blocks::new(stored(), range.clone(), threads).map(|blocks| {
                 let split = Bzip2Split { blocks, delimiter: delimiter.clone(), is_finished: false };
@@ -55,6 +58,9 @@ impl TextReader {
             file: input.clone(),
             decoded,
             is_utf16,
+            sample_end: Some(split.length).filter(|&end| {
+                end < input.length && !matches!(input.codec, Codec::Plain | Codec::Bzip2)
+            }),
             buffer: BlockBuffer::new(delimiter.clone(), range.start),
             skips_record: input.codec == Codec::Bzip2 && split.start > 0,
         })
@@ -67,7 +73,7 @@ impl TextReader {
 
     /// The next block, which may be empty, or `None` after the last.
     pub fn next_block(&mut self) -> Result<Option<Block<'_>>> {
-        if self.buffer.is_finished() {
+        if self.buffer.is_finished() || self.sample_end == Some(0) {
             return Ok(None);
         }
         let describe = || self.file.unreadable();
@@ -81,6 +87,13 @@ impl TextReader {
         if !block.bytes.is_empty() && std::mem::take(&mut self.skips_record) {
             let skipped = block.delimiter.end_of_first(block.bytes).unwrap_or(block.bytes.len());
             (block.bytes, block.offset) = (&block.bytes[skipped..], block.offset + skipped as u64);
+        }
+        if let Some(end) = self.sample_end.map(|end| end.saturating_sub(block.offset) as usize)
+            && let Some(rest) = block.bytes.get(end..).filter(|rest| !rest.is_empty())
+        {
+            block.bytes =
+                &block.bytes[..end + block.delimiter.end_of_first(rest).unwrap_or(rest.len())];
+            self.sample_end = Some(0);
         }
         Ok(Some(block))
     }
@@ -100,8 +113,13 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
         let files = [InputFile::at(Location::new(&file).unwrap()).unwrap()];
-        let sizing =
-            SplitSizing { max_size: u64::MAX, wanted: 1, min_size: size, block_size: size };
+        let sizing = SplitSizing {
+            sample_pieces: None,
+            max_size: u64::MAX,
+            wanted: 1,
+            min_size: size,
+            block_size: size,
+        };
         let read_split = |split: Split| {
             let mut reader = TextReader::open(&files[0], &split, delimiter, 1).unwrap();
             let mut records = Vec::new();

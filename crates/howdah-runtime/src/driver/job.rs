@@ -3,6 +3,8 @@
 //! Its stages run in *rounds*. Each takes up what those before it have finished, in this run or in an
 //! earlier one. A further round is needed only if scratch turns out damaged, or the disk full.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use howdah_io::store::registry;
 use howdah_io::{Location, listing};
@@ -14,8 +16,8 @@ use super::monitor::Monitor;
 use super::receipt::Receipt;
 use super::stages::{Round, StageRunner};
 use super::{Setup, Workplace, commit};
-use crate::attempt::{Briefing, Product};
-use crate::engine::{Engine, Sight};
+use crate::attempt::{Briefing, Pass, Product};
+use crate::engine::{Engine, Sight, Work};
 use crate::resume::{self, INPUT, Ingredients};
 use crate::signals::Busy;
 use crate::work_dir::{self, JobDir};
@@ -31,6 +33,8 @@ const MUCH_DAMAGE: usize = 3;
 const MOST_NAMED: usize = 5;
 
 pub(super) struct Job<'a, P> {
+    /// Its place among the driver's jobs, from 1.
+    pub(super) number: usize,
     pub(super) plan: &'a Plan<P>,
     pub(super) secrets: Secrets,
     pub(super) setup: &'a Setup,
@@ -64,6 +68,15 @@ impl<P: Code> Job<'_, P> {
     /// Fails if any input is not as it was planned.
     pub(super) fn ensure_same_input(&self) -> Result<()> {
         self.plan.stages.iter().try_for_each(|stage| listing::ensure_unchanged(stage.files()))
+    }
+
+    /// Makes the directory of `pass`, and puts that within reach of tasks that have this `briefing`.
+    pub(super) fn prepare<'a>(&'a self, pass: &'a Pass, briefing: &Briefing) -> Result<Work<'a>> {
+        pass.directory.runs().create_directories()?;
+        let file = self.scratch.child(format!("{}.pass", pass.directory.name()));
+        work_dir::store(&file, pass)?;
+        let briefing = Briefing { pass: self.place.parcel(file)?, ..briefing.clone() };
+        Ok(Work { kind: P::KIND, pass, briefing, attempts: Some(1), scratch: &self.scratch })
     }
 
     fn run_and_commit(
@@ -156,7 +169,8 @@ impl<P: Code> Job<'_, P> {
         }
         loop {
             *sum = Tally::default();
-            let round = Round { briefing: self.briefing()?, outputs, ledger };
+            monitor.begin_round();
+            let round = Round { briefing: self.briefing(monitor.pace())?, outputs, ledger };
             let runner =
                 StageRunner { job: self, round: &round, sum, tally, monitor, products: Vec::new() };
             let error = match runner.run(engine) {
@@ -189,7 +203,7 @@ impl<P: Code> Job<'_, P> {
     }
 
     /// That of any task, but for its pass.
-    fn briefing(&self) -> Result<Briefing> {
+    fn briefing(&self, pace: Duration) -> Result<Briefing> {
         let file = work_dir::fresh_name(&self.scratch, "plan-");
         work_dir::store(&file, self.plan)?;
         let file = self.place.parcel(file)?;
@@ -199,6 +213,8 @@ impl<P: Code> Job<'_, P> {
             task: 0,
             units: None,
             failures: 0,
+            selection: None,
+            pace,
             timeout: self.setup.tolerance.timeout,
             secrets: self.secrets.clone(),
             stores: registry::export(),

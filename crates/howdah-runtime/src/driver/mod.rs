@@ -1,10 +1,12 @@
 //! The driver: runs plans in turn, adds up their counters, and commits their output.
 
 mod commit;
+mod inquiry;
 mod interim;
 mod job;
 mod ledger;
 mod monitor;
+mod narrowing;
 mod packing;
 mod receipt;
 mod setup;
@@ -36,7 +38,7 @@ use crate::resume::{self, INPUT, Ingredients, Recipe, Shipped};
 use crate::signals::Watch;
 use crate::work_dir::{self, JobDir};
 use crate::{
-    Code, Counters, Destination, Parcel, Plan, SideFile, Stage, Tally, plan, side_files, terminal,
+    Code, Counters, Destination, Parcel, Plan, SideFile, Stage, Tally, side_files, terminal,
 };
 
 /// Runs jobs, and keeps what they share. Dropping it [closes](Self::close) it as after an error.
@@ -46,6 +48,7 @@ pub struct Driver {
     engine: Box<dyn Engine>,
     place: Workplace,
     course: Course,
+    monitor: Monitor,
     watch: Watch,
 }
 
@@ -78,8 +81,9 @@ impl Driver {
         if place.lease.is_resumed {
             terminal::inform(format_args!("Resuming {}", place.lease.id));
         }
+        let monitor = Monitor::new(setup.card.take(), &place.lease.id);
         let course = Course { is_catching_up: place.lease.is_resumed, ..Course::default() };
-        Ok(Self { engine: setup.engine.create(&place.run), setup, place, course, watch })
+        Ok(Self { engine: setup.engine.create(&place.run), setup, place, course, monitor, watch })
     }
 
     /// What the driver was made with.
@@ -146,7 +150,7 @@ impl Driver {
         }
         let (busy, lease) = (self.watch.busy()?, self.place.lease.clone());
         self.course.jobs += 1;
-        plan.id = if self.course.jobs == 1 { lease.id.clone() } else { plan::new_id() };
+        plan.id.clone_from(&lease.id);
         let directory = JobDir::new(&lease.shared, self.course.jobs);
         let is_resumed = self.course.is_catching_up;
         let receipt: Option<Receipt> =
@@ -165,9 +169,11 @@ impl Driver {
             destination.overwrite |= self.setup.own_outputs.contains(&destination.directory);
         }
 
-        let mut monitor = Monitor::begin(self.setup.card.as_ref(), &plan.id);
+        self.setup.rehearsal.iter().try_for_each(|own| own.begin(plan))?;
+        self.monitor.begin_job();
         let job = Job {
             secrets: plan.program.take_secrets(),
+            number: self.course.jobs,
             plan,
             setup: &self.setup,
             place: &self.place,
@@ -177,8 +183,9 @@ impl Driver {
             ingredients,
             earlier: is_resumed.then(|| earlier.unwrap_or_default()),
         };
-        let result = job.run(&mut *self.engine, tally, check, &mut monitor);
-        monitor.end(&result, &tally.counters);
+        let result = job.run(&mut *self.engine, tally, check, &mut self.monitor);
+        self.monitor.end_job(&result);
+        self.setup.rehearsal.iter().for_each(|own| own.audience.end());
         result?;
         plan.destinations
             .iter()
@@ -205,8 +212,11 @@ impl Driver {
     }
 
     /// Removes all scratch, or after an error all that a resumed job could not use.
-    pub fn close(self, result: Result<()>) -> Result<()> {
+    ///
+    /// `tally` is that of all its jobs, and gets its summary.
+    pub fn close(self, result: Result<()>, tally: &mut Tally) -> Result<()> {
         drop(self.engine);
+        self.monitor.end(&result, tally);
         match (self.place.lease.end(result.is_ok()), result) {
             (Some(resumable), Err(error)) => Err(error.context(resumable)),
             (_, result) => result,

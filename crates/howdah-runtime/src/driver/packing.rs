@@ -41,6 +41,11 @@ pub(super) fn pack_evenly(weights: &[u64], Room { cores, heaviest }: Room) -> Ve
     pack_into(weights, waves * cores as u64)
 }
 
+/// A task for each unit.
+pub(super) fn pack_singly(weights: &[u64], _: Room) -> Vec<Assignment> {
+    pack_up_to(weights, |_, _| 0)
+}
+
 /// Has `pack` pack all units but the ranges that are `done`, which are in order.
 pub(super) fn pack_around(
     weights: &[u64],

@@ -4,9 +4,9 @@ use anyhow::{Result, ensure};
 use howdah_io::Location;
 
 use super::{PathRefusal, commit};
-use crate::job_list::JobCard;
+use crate::history::JobCard;
 use crate::resume::Keeping;
-use crate::{Destination, EngineChoice, SideFile, Tolerance};
+use crate::{Destination, EngineChoice, Rehearsal, SideFile, Tolerance};
 
 /// What holds for all jobs of one driver.
 pub struct Setup {
@@ -20,10 +20,12 @@ pub struct Setup {
     pub shared: Option<Location>,
     /// What each task finds in its directory.
     pub side_files: Vec<SideFile>,
-    /// If set, the jobs are on the [list](crate::job_list), and log their progress as Hadoop's do.
+    /// If set, the jobs show their progress, and are one entry in the [history](crate::history).
     pub card: Option<JobCard>,
     /// If set, they can be resumed.
     pub keeping: Option<Keeping>,
+    /// If set, they write no output.
+    pub rehearsal: Option<Rehearsal>,
     /// The outputs that an earlier run of theirs has written, and that they may write again.
     pub own_outputs: Vec<Location>,
 }
@@ -36,7 +38,7 @@ impl Setup {
         inputs: impl Iterator<Item = &'a Location>,
     ) -> Result<()> {
         let output = &destination.directory;
-        if destination.is_scratch || self.own_outputs.contains(output) {
+        if destination.is_scratch || self.rehearsal.is_some() || self.own_outputs.contains(output) {
             return Ok(());
         }
         let inputs = inputs.chain(self.side_files.iter().map(|file| &file.source));

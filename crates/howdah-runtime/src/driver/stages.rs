@@ -7,13 +7,15 @@ use howdah_io::input::UnitInput;
 use howdah_io::{Location, at_once, listing};
 use howdah_shuffle::partition::KeySample;
 
+use super::inquiry;
 use super::job::Job;
 use super::ledger::{self, Done, Ledger};
 use super::monitor::Monitor;
 use super::packing::{self, Room};
 use super::watcher::Watcher;
-use crate::attempt::{Assignment, Briefing, Pass, Product, Report, Tally};
+use crate::attempt::{Assignment, Briefing, Pass, Product, Pulse, Report, Tally};
 use crate::engine::{Engine, Work};
+use crate::history::StageRecord;
 use crate::work_dir::{self, PassDir};
 use crate::{Builtin, Code, Combining, Sink, Source};
 
@@ -92,11 +94,16 @@ impl<P: Code> StageRunner<'_, P> {
                 );
                 input.directories.extend(earlier.directories);
             }
+            if let Some(inquiry) = self.job.place.lease.inquiry(self.job.number, stage) {
+                let pass = self.lay_out(stage, &mut input, engine);
+                return Err(inquiry::inquire(self.job, self.round, pass, &inquiry, engine));
+            }
             let mut harvest = self.take_up(stage)?;
             self.run_missing(stage, &mut input, &mut harvest, engine)?;
             self.add_up(&mut harvest)?;
             harvests.insert(stage, harvest);
-            self.note_progress(stage, 1.0);
+            self.note_progress(stage, 1.0, &[]);
+            self.monitor.end_stage();
             if stage + 1 < plan.stages.len() {
                 listing::ensure_unchanged(own.files())?;
                 // A long chain of stages keeps no more scratch than a short one.
@@ -133,6 +140,17 @@ impl<P: Code> StageRunner<'_, P> {
         engine: &mut dyn Engine,
     ) -> Result<()> {
         let (mut pass, (_, weights)) = (self.lay_out(stage, input, engine), input.files());
+        let (plan, own) = (self.job.plan, &self.job.plan.stages[stage]);
+        let record = StageRecord {
+            is_map: own.is_map(),
+            feeders: own.feeders().to_vec(),
+            task_count: plan.units(stage),
+            kept: self.round.ledger.units_done(stage),
+            slots: engine.slots(),
+            is_combined: matches!(own.sink, Sink::Shuffle(shuffle) if shuffle.combining != Combining::None),
+            ..StageRecord::default()
+        };
+        self.monitor.begin_stage(record, pass.weight());
         if pass.tasks.is_empty() {
             return Ok(());
         }
@@ -173,6 +191,7 @@ impl<P: Code> StageRunner<'_, P> {
             },
         };
         let pack = match plan.stages[stage].sink {
+            _ if self.job.setup.rehearsal.is_some() => packing::pack_singly,
             Sink::Shuffle(shuffle) if shuffle.combining == Combining::Hashed => {
                 packing::pack_evenly
             }
@@ -196,6 +215,7 @@ impl<P: Code> StageRunner<'_, P> {
             side_files: self.job.setup.side_files.clone(),
             side_copies: self.job.place.side_copies.clone(),
             outputs: self.round.outputs.to_vec(),
+            twist: self.job.setup.rehearsal.as_ref().map(|own| own.twist_for(self.job.plan)),
             memory: 0,
         }
     }
@@ -209,14 +229,10 @@ impl<P: Code> StageRunner<'_, P> {
     ) -> Result<()> {
         let job = self.job;
         engine.equip(&mut pass);
-        pass.directory.runs().create_directories()?;
+        let attempts = job.setup.tolerance.given_attempts(job.plan.stages[pass.stage].is_map());
+        let work = Work { attempts, ..job.prepare(&pass, &self.round.briefing)? };
         work_dir::store(&pass.directory.marks(), &marks)?;
         harvest.directories.push(pass.directory.clone());
-        let file = job.scratch.child(format!("{}.pass", pass.directory.name()));
-        work_dir::store(&file, &pass)?;
-        let briefing = Briefing { pass: job.place.parcel(file)?, ..self.round.briefing.clone() };
-        let attempts = job.setup.tolerance.given_attempts(job.plan.stages[pass.stage].is_map());
-        let work = Work { kind: P::KIND, pass: &pass, briefing, attempts, scratch: &job.scratch };
         engine.run(work, &mut Watcher { runner: self, pass: &pass, harvest })
     }
 
@@ -239,7 +255,7 @@ impl<P: Code> StageRunner<'_, P> {
     }
 
     /// Tells the monitor that this `share` of `stage` is done, and all stages before it.
-    pub(super) fn note_progress(&mut self, stage: usize, share: f64) {
+    pub(super) fn note_progress(&mut self, stage: usize, share: f64, pulses: &[Pulse]) {
         let all = &self.job.plan.stages;
         let percent = |of_maps| {
             let stages = (0..all.len()).filter(move |&index| all[index].is_map() == of_maps);
@@ -249,7 +265,7 @@ impl<P: Code> StageRunner<'_, P> {
                 .sum();
             (100.0 * done / stages.count().max(1) as f64) as u8
         };
-        self.monitor.set_progress([true, false].map(percent));
+        self.monitor.advance(share, [true, false].map(percent), pulses);
     }
 }
 

@@ -81,7 +81,13 @@ fn ten_terabytes_on_a_hundred_nodes_get_a_merge_pass() {
     std::fs::File::create(&sparse).unwrap().set_len(100_000_000).unwrap();
     let file = InputFile { block_size: Some(128 << 20), ..InputFile::at(sparse).unwrap() };
     let files = std::iter::repeat_n(file, 100_000);
-    let sizing = SplitSizing { wanted: 1, min_size: 0, block_size: 1, max_size: u64::MAX };
+    let sizing = SplitSizing {
+        sample_pieces: None,
+        wanted: 1,
+        min_size: 0,
+        block_size: 1,
+        max_size: u64::MAX,
+    };
     let input = FileInput::new(
         files.collect(),
         InputFormat::Text(Delimiter::LineEnd),
@@ -103,6 +109,7 @@ fn ten_terabytes_on_a_hundred_nodes_get_a_merge_pass() {
     let mut plan = Plan {
         id: String::new(),
         program: (),
+        uses_input_order: false,
         stages,
         destinations: vec![Destination::scratch(scratch.child("out"))],
     };
@@ -115,6 +122,7 @@ fn ten_terabytes_on_a_hundred_nodes_get_a_merge_pass() {
         card: None,
         tolerance: Default::default(),
         keeping: None,
+        rehearsal: None,
         own_outputs: Vec::new(),
     };
     let (mut driver, passes) = (Driver::new(setup).unwrap(), Arc::default());

@@ -26,7 +26,7 @@ impl Workplace {
     pub(super) fn create(setup: &mut Setup, watch: &Watch) -> Result<Self> {
         let lease = Lease::take(&setup.scratch, setup.shared.as_ref(), setup.keeping.take())?;
         let own = lease.clone();
-        watch.on_signal(move || own.end(false).into_iter().for_each(terminal::inform));
+        watch.on_signal(move || own.end(false).into_iter().for_each(terminal::tell));
         let run = lease.local.child(RUN);
         let depot = setup.engine.has_nodes().then(|| lease.shared.child(PARCELS));
         depot.iter().try_for_each(Location::create_directories)?;

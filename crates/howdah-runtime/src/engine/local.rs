@@ -35,7 +35,7 @@ impl Engine for Local {
         let mut running = HashMap::new();
         let result = self.keep_busy(work, observer, &mut running);
         for ending in running.into_values().flat_map(|(_, process)| process.end()) {
-            observer.count(ending.begun, 0);
+            observer.count(ending.trail.begun, 0);
         }
         result
     }
@@ -93,13 +93,20 @@ impl Local {
             }
             let name = loop {
                 observer.check()?;
+                let pulses: Vec<_> = running.values().map(|(_, process)| process.pulse()).collect();
+                let cost = |(piece, _): &(Piece, _)| {
+                    tasks[piece.task].narrowed(piece.units.clone()).cost as f64
+                };
+                let partly: f64 =
+                    running.values().zip(&pulses).map(|(own, pulse)| cost(own) * pulse.share).sum();
+                observer.progress((done as f64 + partly) / total as f64, &pulses);
                 if let Ok(name) = exits.recv_timeout(PATIENCE) {
                     break name;
                 }
             };
             let (piece, process) = running.remove(&name).context("a task ended twice")?;
-            let Ending { begun, outcome } = process.end()?;
-            observer.count(begun, 0);
+            let Ending { trail, outcome } = process.end()?;
+            observer.count(trail.begun, 0);
             if outcome.is_err() || pass.directory.0.is_remote() {
                 work_dir::discard(&scratch.child(&name));
             }
@@ -108,13 +115,14 @@ impl Local {
                     work_dir::store(&pass.directory.receipt(&name), &report)?;
                     observer.accept(piece.task, report);
                     done += tasks[piece.task].narrowed(piece.units).cost;
-                    observer.progress(done as f64 / total as f64);
                 }
                 Err(failure) => {
                     pass.discard_attempt(&name);
-                    let unit = piece.units.start + begun.saturating_sub(1) as usize;
                     let failures = piece.failures + 1;
-                    observer.fail(FailurePlace { unit, failures, is_final: false }, failure)?;
+                    let place =
+                        FailurePlace { first: piece.units.start, trail, failures, is_final: false };
+                    let unit = place.unit();
+                    observer.fail(place, failure)?;
                     match pass.is_merge {
                         true => waiting.push(Piece { failures, ..piece }),
                         false => waiting.extend(piece.split_at(unit)),

@@ -1,5 +1,6 @@
 //! Engines: what starts the attempts of a pass, and says how they ended.
 
+mod listener;
 mod local;
 mod process;
 mod resources;
@@ -14,7 +15,7 @@ pub use resources::Resources;
 pub use spark::SparkSettings;
 pub(crate) use spark::serve_node;
 
-use crate::attempt::{Briefing, Pass, Report};
+use crate::attempt::{Briefing, Pass, Pulse, Report, Trail};
 use crate::failure::Failure;
 
 /// How often an engine asks whether its job is still wanted.
@@ -109,8 +110,8 @@ pub(crate) trait Observer {
     /// Fails once the job is no longer wanted.
     fn check(&self) -> Result<()>;
 
-    /// This `share` of the work is done.
-    fn progress(&mut self, share: f64);
+    /// This `share` of the work is done. Attempts that are not yet accepted have these `pulses`.
+    fn progress(&mut self, share: f64, pulses: &[Pulse]);
 
     /// Attempts have begun so many more `units`, and so many `failures` have been outlived.
     fn count(&mut self, units: u64, failures: u64);
@@ -124,10 +125,18 @@ pub(crate) trait Observer {
 
 /// Where an attempt has failed.
 pub(crate) struct FailurePlace {
-    /// The last unit that it began, or else its first.
-    pub(crate) unit: usize,
-    /// How many attempts at that have failed, with this one.
+    /// Its first unit.
+    pub(crate) first: usize,
+    pub(crate) trail: Trail,
+    /// How many attempts at its [unit](Self::unit) have failed, with this one.
     pub(crate) failures: u32,
     /// Whether the engine has given up by itself.
     pub(crate) is_final: bool,
+}
+
+impl FailurePlace {
+    /// The last unit that it began, or else its first.
+    pub(crate) fn unit(&self) -> usize {
+        self.first + self.trail.begun.saturating_sub(1) as usize
+    }
 }

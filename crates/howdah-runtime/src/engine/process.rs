@@ -6,21 +6,18 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use howdah_io::Location;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
-use crate::attempt::{self, Briefing, Ending, Note, Report};
+use super::listener::{Heard, listen};
+use crate::attempt::{self, Briefing, Ending, Pulse};
 use crate::failure::Failure;
 use crate::{descendants, task};
-
-/// An attempt enforces its own timeout. If it is silent for this much longer, it is frozen.
-const GRACE_SECONDS: u64 = 5;
 
 /// It leads a process group, which its scripts join, so that one signal ends them all.
 ///
@@ -30,15 +27,8 @@ pub(super) struct AttemptProcess {
     /// Its closing tells the attempt that we are dead.
     socket: Arc<UnixStream>,
     listener: Option<JoinHandle<Heard>>,
+    pulse: Arc<Mutex<Pulse>>,
     status: Option<ExitStatus>,
-}
-
-/// What an attempt has said.
-#[derive(Default)]
-struct Heard {
-    has_spoken: bool,
-    begun: u64,
-    outcome: Option<Result<Report, Failure>>,
 }
 
 impl AttemptProcess {
@@ -55,22 +45,30 @@ impl AttemptProcess {
         fs_err::create_dir(directory)?;
         let name = directory.file_name().unwrap_or_default().to_string_lossy();
         let (own, theirs) = UnixStream::pair().context("cannot start a task")?;
-        let child =
+        let mut child =
             Command::new(std::env::current_exe().context("cannot find this program's own file")?)
                 .args(task::arguments(kind, directory, &name))
                 .envs(variables.iter().cloned())
                 .process_group(0)
                 // A test harness prints before the task takes over.
                 .stdout(Stdio::null())
+                .stderr(Stdio::piped())
                 .stdin(OwnedFd::from(theirs))
                 .spawn()
                 .context("cannot start a task")?;
         let (pid, socket, briefing) = (Pid::from_child(&child), Arc::new(own), briefing.clone());
-        let mut process = Self { child, socket: socket.clone(), listener: None, status: None };
+        let (stderr, pulse) = (child.stderr.take(), Arc::<Mutex<Pulse>>::default());
+        let mut process = Self {
+            child,
+            socket: socket.clone(),
+            listener: None,
+            pulse: pulse.clone(),
+            status: None,
+        };
         let listener = thread::Builder::new().spawn(move || {
             // If the attempt is dead, its ending will say so.
             let _ = attempt::send(&*socket, &briefing);
-            let heard = listen(&socket, briefing.timeout);
+            let heard = listen(&socket, stderr, briefing.timeout, &pulse);
             if heard.outcome.is_none() {
                 // Left unreaped, so that its id still names its group and nobody else's.
                 let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
@@ -81,6 +79,11 @@ impl AttemptProcess {
         });
         process.listener = Some(listener.context("cannot start a task")?);
         Ok(process)
+    }
+
+    /// The latest that it has sent.
+    pub(super) fn pulse(&self) -> Pulse {
+        self.pulse.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Ends the attempt if it still runs, and whatever it has left running.
@@ -94,7 +97,7 @@ impl AttemptProcess {
                 Failure::died(status)
             })
         });
-        Ok(Ending { begun: heard.begun, outcome })
+        Ok(Ending { trail: heard.trail, outcome })
     }
 
     fn kill(&mut self) -> std::io::Result<ExitStatus> {
@@ -119,29 +122,5 @@ impl AttemptProcess {
 impl Drop for AttemptProcess {
     fn drop(&mut self) {
         let _ = self.kill();
-    }
-}
-
-/// Takes notes until the socket closes, or the attempt has been silent for too long.
-fn listen(socket: &UnixStream, timeout: Option<Duration>) -> Heard {
-    let (mut heard, mut silent_seconds) = (Heard::default(), 0);
-    loop {
-        let second = Timespec { tv_sec: 1, tv_nsec: 0 };
-        if poll(&mut [PollFd::new(socket, PollFlags::IN)], Some(&second)) != Ok(1) {
-            silent_seconds += 1;
-            let expired = timeout.filter(|own| silent_seconds > own.as_secs() + GRACE_SECONDS);
-            heard.outcome = heard.outcome.or(expired.map(|own| Err(Failure::timed_out(own))));
-            if heard.outcome.is_some() {
-                return heard;
-            }
-            continue;
-        }
-        match attempt::receive(socket) {
-            Ok(Note::Alive) => {}
-            Ok(Note::Begun) => heard.begun += 1,
-            Ok(Note::Ended(outcome)) => drop(heard.outcome.get_or_insert(*outcome)),
-            Err(_) => return heard,
-        }
-        (heard.has_spoken, silent_seconds) = (true, 0);
     }
 }

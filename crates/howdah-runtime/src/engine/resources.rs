@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 
 use anyhow::{Context, Result};
+use rustix::process::{Resource, getrlimit};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// What one of our processes needs besides its sort and its merge: code, stacks and I/O buffers.
@@ -10,6 +11,10 @@ const PROCESS_OVERHEAD: usize = 6 << 20;
 
 /// Rather than give tasks less than this, we run fewer at once.
 const LEAST_TASK_MEMORY: usize = 16 << 20;
+
+/// How many files the driver has open for itself, and for each task that runs.
+const DRIVERS_OPEN_FILES: u64 = 24;
+const OPEN_FILES_EACH: u64 = 2;
 
 /// One pipe or file cannot take what more threads than this merge.
 const MAX_THREADS: usize = 8;
@@ -69,7 +74,9 @@ impl Resources {
     }
 
     fn affordable_tasks(self) -> usize {
-        (self.memory / LEAST_TASK_MEMORY).max(1)
+        let open_files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+        let by_files = open_files.saturating_sub(DRIVERS_OPEN_FILES) / OPEN_FILES_EACH;
+        (self.memory / LEAST_TASK_MEMORY).min(by_files as usize).max(1)
     }
 }
 

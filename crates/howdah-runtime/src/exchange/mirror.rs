@@ -77,6 +77,7 @@ impl Stored for Mirror {
         let (range, place) = found
             .filter(|(range, _)| range.start <= offset)
             .with_context(|| format!("byte {offset} of {} was not fetched", self.name))?;
+        howdah_io::progress::add_read(out.len());
         Ok(self.spool.file.read_exact_at(out, place + offset - range.start)?)
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use fs_err::File;
 use fs_err::os::unix::fs::FileExt;
-use howdah_io::Location;
+use howdah_io::{Location, progress};
 use howdah_shuffle::{Damaged, RunFile, Stored};
 use rustix::process::{Resource, getrlimit};
 
@@ -54,6 +54,7 @@ impl Stored for OnDisk {
     }
 
     fn fill(&self, out: &mut [u8], offset: u64) -> Result<()> {
+        progress::add_read(out.len());
         self.act(|file| file.read_exact_at(out, offset))
     }
 }

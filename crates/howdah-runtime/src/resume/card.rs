@@ -6,6 +6,7 @@
 use std::ffi::OsString;
 use std::fs::{DirBuilder, File};
 use std::io::Write;
+use std::ops::Range;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
@@ -42,8 +43,21 @@ pub(super) struct Card {
     pub(super) published: Vec<(Location, Stamp)>,
     /// How to reach the remote stores of all those, but for the secrets.
     pub(super) stores: Vec<(String, Settings)>,
+    /// What has failed the job, if a task has.
+    pub(super) culprit: Option<Culprit>,
     /// The bytes that are kept, once the driver has ended and the rest has been cleared away.
     pub(super) kept: Option<u64>,
+}
+
+/// The attempt that has failed a job.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Culprit {
+    /// Which of the driver's jobs that was, from 1.
+    pub(crate) job: usize,
+    pub(crate) stage: usize,
+    /// Those that it had begun.
+    pub(crate) units: Range<usize>,
+    pub(crate) has_timed_out: bool,
 }
 
 /// A hold on an output in a store that cannot rename.

@@ -1,12 +1,14 @@
 //! How a driver's process was started, and how it is started again.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::ops::Range;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Error, Result};
+use howdah_io::secrets;
 use serde::{Deserialize, Serialize};
 
 /// It holds a [`Request`].
@@ -36,6 +38,17 @@ pub struct Request {
     /// Those of the invocation.
     pub settings: Vec<(String, String)>,
     pub(super) secrets: Vec<String>,
+    /// What for.
+    pub purpose: Purpose,
+}
+
+/// Why a job is started again.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub enum Purpose {
+    /// To complete it.
+    Resume,
+    /// To find the records that make a task fail, or else to try those with these numbers.
+    Debug(Option<Vec<Range<u64>>>),
 }
 
 impl Request {
@@ -59,16 +72,30 @@ impl Invocation {
             self.secrets.push(name.to_owned());
             self.secrets.len() - 1
         });
-        format!("${{env.{}}}", secret_variable(index))
+        reference(index)
+    }
+
+    /// One of its arguments, as users see it.
+    pub fn shown(&self, word: &OsStr) -> String {
+        let references = (0..self.secrets.len()).map(reference);
+        references
+            .fold(secrets::hide(word.display()), |word, own| word.replace(&own, secrets::HIDDEN))
     }
 
     /// Runs it in the place of this process, to go on with the job `id`.
-    pub(super) fn exec(&self, id: &str, secrets: Vec<String>, home: (&str, PathBuf)) -> Error {
+    pub(super) fn exec(
+        &self,
+        id: &str,
+        purpose: Purpose,
+        secrets: Vec<String>,
+        home: (&str, PathBuf),
+    ) -> Error {
         let (process, settings) = (std::process::id(), self.settings.clone());
         let request = serde_json::json!(Request {
             process,
             id: id.to_owned(),
             settings,
+            purpose,
             secrets: self.secrets.clone()
         });
         let mut command = Command::new(&self.program);
@@ -84,6 +111,10 @@ impl Invocation {
         Error::new(command.args(&self.arguments).exec())
             .context(format!("cannot run {program} in {directory}, as {id} did"))
     }
+}
+
+fn reference(index: usize) -> String {
+    format!("${{env.{}}}", secret_variable(index))
 }
 
 fn secret_variable(index: usize) -> String {

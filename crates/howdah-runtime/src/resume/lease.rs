@@ -11,8 +11,8 @@ use bytesize::ByteSize;
 use howdah_io::Location;
 use howdah_io::store::{DRAFT_PREFIX, registry};
 
-use super::card::{Card, CardFile, Claim, VERSION};
-use super::{Invocation, Keeping, Stamp, sweep};
+use super::card::{Card, CardFile, Claim, Culprit, VERSION};
+use super::{Inquiry, Invocation, Keeping, Stamp, sweep};
 use crate::work_dir::{self, CARD, PARCELS, PREFIX, RUN};
 use crate::{PathRefusal, plan, terminal};
 
@@ -29,6 +29,7 @@ pub(crate) struct Lease {
     pub(crate) is_resumed: bool,
     /// The directory of all cards, if its jobs can be resumed.
     cards: Option<PathBuf>,
+    inquiry: Option<Inquiry>,
     state: Arc<Mutex<State>>,
 }
 
@@ -69,8 +70,8 @@ impl Lease {
         shared: Option<&Location>,
         keeping: Option<Keeping>,
     ) -> Result<Self> {
-        let (mut cards, invocation, resumed) = match keeping {
-            Some(own) => (Some(own.cards), own.invocation, own.resumed),
+        let (mut cards, invocation, resumed, inquiry) = match keeping {
+            Some(own) => (Some(own.cards), own.invocation, own.resumed, own.inquiry),
             None => Default::default(),
         };
         sweep::sweep(cards.as_deref(), scratch);
@@ -97,6 +98,7 @@ impl Lease {
             shared: card.shared().clone(),
             is_resumed,
             cards,
+            inquiry,
             state: Arc::new(Mutex::new(State {
                 file,
                 _lock: None,
@@ -128,6 +130,15 @@ impl Lease {
         let mut state = self.state();
         state.has_begun = true;
         outputs.for_each(|output| add_once(&mut state.file.card.outputs, output.clone()));
+    }
+
+    /// What is to be looked into at `stage` of the driver's `job`, in the place of running it.
+    pub(crate) fn inquiry(&self, job: usize, stage: usize) -> Option<Inquiry> {
+        self.inquiry.clone().filter(|own| (own.culprit.job, own.culprit.stage) == (job, stage))
+    }
+
+    pub(crate) fn note_culprit(&self, culprit: Culprit) {
+        self.note(&self.local, |card| card.culprit = Some(culprit));
     }
 
     /// Notes a hidden directory that is about to be made, and where it may wait to be resumed.
@@ -261,7 +272,7 @@ fn new_card(
     });
     cards.take_if(|_| listed.is_none());
     let (path, file) = listed.map_or_else(|| create(local.join(CARD)), Ok).context(ADVICE)?;
-    let (shared, drafts, claims, outputs, published, stores, kept) = Default::default();
+    let (shared, drafts, claims, outputs, published, stores, culprit, kept) = Default::default();
     let card = Card {
         version: VERSION,
         id,
@@ -273,6 +284,7 @@ fn new_card(
         outputs,
         published,
         stores,
+        culprit,
         kept,
     };
     Ok(CardFile::new(card, path, file))

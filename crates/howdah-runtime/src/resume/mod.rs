@@ -11,6 +11,7 @@ mod recipe;
 mod remains;
 mod sweep;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -19,8 +20,8 @@ use howdah_io::store::DRAFT_PREFIX;
 use xxhash_rust::xxh3::Xxh3;
 
 use card::CardFile;
-pub(crate) use card::Claim;
-pub use invocation::{Invocation, Request};
+pub(crate) use card::{Claim, Culprit};
+pub use invocation::{Invocation, Purpose, Request};
 pub(crate) use lease::{Lease, Resumable};
 pub use recipe::Recipe;
 pub(crate) use recipe::{INPUT, Ingredients, Shipped};
@@ -35,6 +36,15 @@ pub struct Keeping {
     invocation: Invocation,
     /// The card of the run that this one goes on with.
     resumed: Option<CardFile>,
+    inquiry: Option<Inquiry>,
+}
+
+/// What `howdah debug` asks of a driver.
+#[derive(Clone)]
+pub(crate) struct Inquiry {
+    pub(crate) culprit: Culprit,
+    /// The numbers of the records to try, unless they are to be found.
+    pub(crate) only: Option<Vec<Range<u64>>>,
 }
 
 impl Keeping {
@@ -49,7 +59,17 @@ impl Keeping {
             // A claim that stays is reported when the job comes to that output.
             let _ = card.connect().and_then(|()| card.release_claims());
         }
-        Ok(Self { cards, invocation, resumed })
+        let inquiry = match (request.map(|own| own.purpose.clone()), &mut resumed) {
+            (Some(Purpose::Debug(only)), Some(file)) => Some(Inquiry {
+                culprit: file.card.culprit.clone().context("no task of it has failed")?,
+                only,
+            }),
+            (_, resumed) => {
+                resumed.iter_mut().for_each(|file| file.card.culprit = None);
+                None
+            }
+        };
+        Ok(Self { cards, invocation, resumed, inquiry })
     }
 
     /// The outputs that earlier runs of this job have written, and nobody has changed since.
@@ -73,6 +93,12 @@ impl Unfinished {
         id.map_or_else(latest, |id| CardFile::wait_for(cards, id)).map(Self)
     }
 
+    /// Fails unless one of its tasks has.
+    pub fn ensure_task_failed(&self) -> Result<()> {
+        let (card, id) = (&self.0.card, &self.0.card.id);
+        card.culprit.as_ref().map(drop).with_context(|| format!("no task has failed {id}, so there is none to replay; `howdah show {id}` says how it ended"))
+    }
+
     /// How it was started.
     pub fn invocation(&mut self) -> &mut Invocation {
         &mut self.0.card.invocation
@@ -83,11 +109,12 @@ impl Unfinished {
     /// `home` is the variable that leads to the cards, and its value from any directory.
     pub fn go_on(
         self,
+        purpose: Purpose,
         secrets: Vec<String>,
         home: (&str, PathBuf),
     ) -> Result<std::convert::Infallible> {
         let card = &self.0.card;
-        Err(card.invocation.exec(&card.id, secrets, home))
+        Err(card.invocation.exec(&card.id, purpose, secrets, home))
     }
 }
 

@@ -8,11 +8,11 @@ use anyhow::{Result, anyhow};
 use howdah_io::store::registry;
 use howdah_io::{Location, progress};
 
-use super::{Task, lifeline};
+use super::{Task, lifeline, sieve};
 use crate::attempt::{Briefing, Pass};
 use crate::failure::Failure;
 use crate::work_dir;
-use crate::{Code, Plan, engine, parcel, signals, terminal};
+use crate::{Code, Plan, Twist, engine, parcel, signals, terminal};
 
 const COMMAND: &str = "howdah_task_";
 
@@ -81,12 +81,15 @@ fn take_up<P: Code>(briefing: Briefing, directory: &Path, name: String) -> Resul
     let mut plan: Plan<P> = work_dir::load(&briefing.plan.local()?)?;
     plan.program.restore(briefing.secrets);
     let pass: Pass = work_dir::load(&briefing.pass.local()?)?;
+    if let Some(ranges) = briefing.selection {
+        sieve::install(ranges, plan.stages[pass.stage].is_map());
+    }
     let whole = &pass.tasks[briefing.task];
     Ok(Task {
         plan,
         assignment: briefing.units.map_or_else(|| whole.clone(), |units| whole.narrowed(units)),
         name,
-        failures: briefing.failures,
+        failures: briefing.failures + u32::from(pass.twist == Some(Twist::Retried)),
         side_files: pass.side_copies.local()?,
         directory: Location::new(directory)?,
         pass,

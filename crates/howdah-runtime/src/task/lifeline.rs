@@ -11,7 +11,8 @@ use howdah_io::progress;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Signal, getpid, kill_process_group};
 
-use crate::attempt::{self, Briefing, Note, Report};
+use super::live;
+use crate::attempt::{self, Briefing, Note, Pulse, Report};
 use crate::descendants;
 use crate::failure::Failure;
 
@@ -32,9 +33,9 @@ pub(super) fn report_for_duty() -> Result<Briefing> {
     // User code must not wait on stdin.
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     let briefing: Briefing = attempt::receive(socket)?;
-    tell(&Note::Alive);
+    tell(&Note::Alive(Pulse::default()));
     std::thread::Builder::new().spawn(move || {
-        watch(socket, briefing.timeout);
+        watch(socket, briefing.timeout, briefing.pace);
         descendants::kill(getpid());
         let _ = kill_process_group(getpid(), Signal::KILL);
     })?;
@@ -62,18 +63,21 @@ pub(super) fn report(mut outcome: Result<Report, Failure>) {
     }
     if outcome.is_err() || super::process::has_orphans() {
         descendants::kill(getpid());
+        tell(&Note::Log(live::take_log()));
     }
     tell(&Note::Ended(Box::new(outcome)));
 }
 
 /// Returns once the task is to die.
-fn watch(socket: &File, timeout: Option<Duration>) {
-    let pause =
-        timeout.map_or(Duration::MAX, |timeout| timeout / LOOKS).min(Duration::from_secs(1));
+fn watch(socket: &File, timeout: Option<Duration>, pace: Duration) {
+    let pause = timeout
+        .map_or(Duration::MAX, |timeout| timeout / LOOKS)
+        .min(pace)
+        .min(Duration::from_secs(1));
     // Pauses are added up, since the clock also runs while the whole machine is frozen.
     let mut idle = Duration::ZERO;
     while poll(&mut [PollFd::new(socket, PollFlags::IN)], pause.try_into().ok().as_ref()) != Ok(1) {
-        tell(&Note::Alive);
+        tell(&Note::Alive(live::pulse()));
         idle = if progress::take() { Duration::ZERO } else { idle + pause };
         if let Some(timeout) = timeout.filter(|&timeout| idle >= timeout) {
             EXPIRED.get_or_init(|| timeout);

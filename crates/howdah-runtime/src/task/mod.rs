@@ -4,14 +4,18 @@ mod delivery;
 mod directory;
 mod entry;
 mod lifeline;
+pub mod live;
 mod part_output;
 mod process;
 mod program;
+mod reorder;
 mod runs;
 mod shuffle_output;
+mod sieve;
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use anyhow::Result;
 use howdah_io::input::UnitInput;
@@ -28,12 +32,15 @@ pub use part_output::PartOutput;
 pub use program::{Output, Program, Unit};
 pub use shuffle_output::ShuffleOutput;
 use shuffle_output::Sorter;
+pub use sieve::Sieve;
 
 use crate::attempt::{Assignment, Note, Pass, Product, Report};
-use crate::{Builtin, Plan, Sink, Source, Stage, UserCounters, resume, side_files};
+use crate::{Builtin, Plan, Sink, Source, Stage, Twist, UserCounters, history, resume, side_files};
 
 /// Enough for a thread of any codec, with the blocks that wait for it.
 const CODEC_THREAD_BYTES: usize = 64 << 20;
+
+const LEAST_LOG_BYTES: usize = 1 << 10;
 
 /// One attempt at a task, as its process sees it.
 pub struct Task<P> {
@@ -64,7 +71,7 @@ impl<P> Task<P> {
 
     /// Runs `program` on each of the task's units.
     pub fn run(&self, program: &dyn Program) -> Result<()> {
-        let (stage, assignment) = (self.own_stage(), &self.assignment);
+        let (stage, assignment, clock) = (self.own_stage(), &self.assignment, Instant::now());
         let mut on_disk = self.pass.outputs.iter().filter(|output| !output.is_remote());
         on_disk.try_for_each(|output| fs_err::create_dir(output.join(&self.name)))?;
         let run_files = progress::during(|| self.open_run_files())?;
@@ -79,13 +86,18 @@ impl<P> Task<P> {
         let mut inputs = self.inputs_of_units();
         for (index, runs) in assignment.units.clone().zip(self.runs_of_units(&run_files)?) {
             lifeline::tell(&Note::Begun);
-            let input = inputs.next();
+            let (input, runs, start) = (inputs.next(), runs?, history::now());
+            let splits = input.iter().flat_map(|own| own.splits).map(|split| split.length);
+            live::begin_unit(
+                assignment.units.len(),
+                splits.chain(runs.iter().map(Run::stored_bytes)).sum(),
+            );
             let unit = progress::during(|| {
                 self.begin_unit(index, earlier_units, input, &mut directories)
             })?;
             if let Some(sorter) = &mut sorter {
                 let mut output = ShuffleOutput::new(sorter, program, &unit);
-                self.process(program, &unit, input, runs?, Output::Shuffle(&mut output))?;
+                self.process(program, &unit, input, runs, Output::Shuffle(&mut output))?;
                 // The last spill may start the combiner, which needs a unit to run in.
                 if unit.is_last {
                     output.flush()?;
@@ -94,14 +106,14 @@ impl<P> Task<P> {
                 let number = parts.first_number + unit.number;
                 let mut output =
                     PartOutput::new(&unit, &parts.folder, number, &parts.format, parts.is_lazy)?;
-                self.process(program, &unit, input, runs?, Output::Part(&mut output))?;
+                self.process(program, &unit, input, runs, Output::Part(&mut output))?;
                 output.finish()?;
             }
             // The disk has had a whole unit's time for the output of the unit before.
             let earlier = std::mem::replace(&mut released, report.products.len());
             progress::during(|| {
                 self.visit_durable(&report.products[earlier..], |_| Ok(()))?;
-                end_unit(unit, &mut report)
+                end_unit(unit, start, &mut report)
             })?;
         }
 
@@ -117,6 +129,9 @@ impl<P> Task<P> {
             anyhow::Ok(())
         })?;
         process::count_usage(&mut report.tally.counters, &stage.source);
+        report.seconds = clock.elapsed().as_secs_f64();
+        report.script_seconds =
+            live::has_scripts().then(|| process::script_time(clock.elapsed()).as_secs_f64());
         self.report.replace(Some(report));
         Ok(())
     }
@@ -225,7 +240,9 @@ impl<P> Task<P> {
             threads: self.assignment.threads,
             codec_threads: self.codec_threads(),
             destinations: &self.plan.destinations,
+            is_rehearsal: self.pass.twist.is_some(),
             tally: Default::default(),
+            heaviest: Default::default(),
         })
     }
 
@@ -249,7 +266,15 @@ impl<P> Task<P> {
         } else {
             unit.count(Builtin::ReduceShuffleBytes, runs.iter().map(Run::stored_bytes).sum());
             let budget = MergeBudget { memory: self.memory_each(), threads: unit.threads };
-            let input = merge(unit, runs, budget, &self.directory)?;
+            let mut input = merge(unit, runs, budget, &self.directory)?;
+            if let Some(twist @ (Twist::Reversed | Twist::Shuffled)) = self.pass.twist {
+                input = merge(
+                    unit,
+                    reorder::reorder(&input, twist, &self.directory)?,
+                    budget,
+                    &self.directory,
+                )?;
+            }
             unit.count(Builtin::ReduceInputRecords, input.records());
             program.reduce(unit, &input, output)?;
         }
@@ -258,7 +283,15 @@ impl<P> Task<P> {
 }
 
 /// Adds what `unit` has counted, said and written to its task's `report`.
-fn end_unit(unit: Unit<'_>, report: &mut Report) -> Result<()> {
+fn end_unit(unit: Unit<'_>, start: i64, report: &mut Report) -> Result<()> {
+    let mut record = unit.record(start);
+    // Each later unit may keep less, so that a report stays small however many it has.
+    live::keep_end(
+        &mut record.stderr,
+        (live::LOG_BYTES / (report.records.len() + 1)).max(LEAST_LOG_BYTES),
+    );
+    report.records.push(record);
+    live::end_unit(&unit.tally());
     report.tally.absorb(std::mem::take(&mut *unit.tally()))?;
     for (index, (directory, delivery)) in
         unit.output_directories.into_iter().zip(unit.deliveries).enumerate()

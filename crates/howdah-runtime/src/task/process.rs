@@ -1,7 +1,9 @@
 //! A task's dealings with its own process.
 
 use std::io;
+use std::time::Duration;
 
+use howdah_io::progress;
 use rustix::process::{self, WaitOptions, getpid};
 
 use crate::{Builtin, Counters, Source};
@@ -21,13 +23,26 @@ pub(super) fn has_orphans() -> bool {
     }
 }
 
+/// How much of this process's `time` was its scripts' doing.
+///
+/// That is their CPU time, and any long while in which nothing ran, since they were waiting then.
+pub(super) fn script_time(time: Duration) -> Duration {
+    let [own, scripts] =
+        [libc::RUSAGE_SELF, libc::RUSAGE_CHILDREN].map(|who| cpu_time(&resource_usage(who)));
+    let idle = time.saturating_sub(scripts + own.max(progress::time_of_chores()));
+    if idle > time / 2 { scripts + idle } else { scripts }
+}
+
+fn cpu_time(usage: &libc::rusage) -> Duration {
+    let times = [usage.ru_utime, usage.ru_stime];
+    times.iter().map(|time| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000)).sum()
+}
+
 /// Counts the CPU time of this process and its scripts, and the peak of the largest of them.
 pub(super) fn count_usage(counters: &mut Counters, source: &Source) {
     let usages = [libc::RUSAGE_SELF, libc::RUSAGE_CHILDREN].map(resource_usage);
-    let times = usages.iter().flat_map(|usage| [usage.ru_utime, usage.ru_stime]);
-    let microseconds: u64 =
-        times.map(|time| time.tv_sec as u64 * 1_000_000 + time.tv_usec as u64).sum();
-    counters.add(Builtin::CpuMilliseconds, microseconds.div_ceil(1000));
+    let time: Duration = usages.iter().map(cpu_time).sum();
+    counters.add(Builtin::CpuMilliseconds, time.as_micros().div_ceil(1000) as u64);
 
     // A child's peak starts at its parent's, so a sum would count this process twice.
     let memory = 1024 * own_peak().unwrap_or(usages[0].ru_maxrss).max(usages[1].ru_maxrss) as u64;

@@ -4,14 +4,16 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
+use howdah_io::codec::Codec;
 use howdah_io::input::UnitInput;
 use howdah_io::listing::InputFile;
 use howdah_io::split::Split;
 use howdah_io::{Location, secrets};
 use howdah_shuffle::SortedInput;
 
-use super::{Delivery, PartOutput, ShuffleOutput};
-use crate::{Builtin, Counters, Destination, Tally, UserCounters};
+use super::{Delivery, PartOutput, ShuffleOutput, live};
+use crate::history::{self, Flow, TaskRecord};
+use crate::{Builtin, Counters, Destination, Heaviest, Tally, UserCounters};
 
 /// The user's code for one stage, as a task has rebuilt it from the plan.
 ///
@@ -69,7 +71,10 @@ pub struct Unit<'a> {
     /// How many of those its memory allows a codec.
     pub(super) codec_threads: usize,
     pub(super) destinations: &'a [Destination],
+    /// Whether the job is only being checked, on a sample.
+    pub is_rehearsal: bool,
     pub(super) tally: Mutex<Tally>,
+    pub(super) heaviest: Mutex<Heaviest>,
 }
 
 impl Unit<'_> {
@@ -88,6 +93,11 @@ impl Unit<'_> {
         self.tally().counters.user.absorb(counters)
     }
 
+    /// Adds the keys of which one of its threads has reduced the most records.
+    pub fn note_heaviest(&self, keys: Heaviest) {
+        self.heaviest.lock().unwrap_or_else(PoisonError::into_inner).absorb(keys);
+    }
+
     /// Says what the user's code is doing.
     pub fn set_status(&self, status: String) {
         self.tally().status = Some(secrets::hide(status));
@@ -96,6 +106,37 @@ impl Unit<'_> {
     /// Tells the user something at the end of the job, unless there is much to tell.
     pub fn warn(&self, warning: String) {
         self.tally().warn(secrets::hide(warning));
+    }
+
+    /// What the history keeps of it. It began at `start`, and has just ended.
+    pub(super) fn record(&self, start: i64) -> TaskRecord {
+        let sum = |counters: [Builtin; 2]| {
+            counters.map(|own| self.tally().counters.get(own)).iter().sum()
+        };
+        let flow = Flow {
+            records_in: sum([Builtin::MapInputRecords, Builtin::ReduceInputRecords]),
+            bytes_in: sum([Builtin::InputBytes, Builtin::ReduceShuffleBytes]),
+            records_out: sum([Builtin::MapOutputRecords, Builtin::ReduceOutputRecords]),
+            bytes_out: sum([Builtin::MapOutputBytes, Builtin::OutputBytes]),
+        };
+        let file = self.input.map(|(file, _)| file);
+        let heaviest =
+            std::mem::take(&mut *self.heaviest.lock().unwrap_or_else(PoisonError::into_inner));
+        TaskRecord {
+            number: self.number,
+            start,
+            end: history::now(),
+            flow,
+            input: file.map(|file| file.location.to_string()).unwrap_or_default(),
+            is_unsplittable: file
+                .is_some_and(|file| !matches!(file.codec, Codec::Plain | Codec::Bzip2)),
+            heaviest_keys: heaviest
+                .into_list()
+                .into_iter()
+                .map(|(key, count)| (secrets::hide(key), count))
+                .collect(),
+            stderr: live::take_log(),
+        }
     }
 
     pub(super) fn tally(&self) -> MutexGuard<'_, Tally> {

@@ -15,7 +15,7 @@ use howdah_shuffle::{MergeBudget, RunWriter, SortBuffer};
 
 use super::{Program, Task, Unit};
 use crate::attempt::Report;
-use crate::{Builtin, Combining, Shuffle};
+use crate::{Builtin, Combining, Shuffle, Twist};
 
 /// A buffer of this size sorts within the last level of the cache. A larger one is slower.
 const USUAL_BUFFER: usize = 16 << 20;
@@ -29,6 +29,10 @@ const LIKELY_EXPANSION: u64 = 16;
 
 /// The combiner runs once this many bytes of runs are waiting for it.
 const COMBINE_BYTES: u64 = 128 << 20;
+
+/// A rehearsal's parts grow from a few records on, so that even a tiny input has some of unequal size.
+const FIRST_PART: usize = 128;
+const PART_GROWTH: usize = 4;
 
 /// A larger table saves little more: its keys are then too rare to be in any cache.
 const MAX_TABLE_BYTES: usize = 512 << 20;
@@ -47,6 +51,10 @@ pub(super) struct Sorter {
     /// Where spills go if there is a combiner, except while it runs.
     uncombined: Option<RunWriter>,
     scratch: Location,
+    /// Whether the combiner runs at each spill, in a rehearsal.
+    combines_in_parts: bool,
+    /// The task's run file, while `runs` is to be combined once more.
+    last_runs: Option<RunWriter>,
 }
 
 impl Sorter {
@@ -58,14 +66,27 @@ impl Sorter {
         let sizing = BufferSizing { most, stage_bytes, spilled_bytes: 0 };
         let likely = LEAST_BUFFER + (LIKELY_EXPANSION * assignment.weight) as usize;
         let combine = combining == Combining::Sorted;
+        let twist = task.pass.twist.filter(|_| combine);
+        let combines_in_parts =
+            matches!(twist, Some(Twist::CombinedInParts | Twist::CombinedTwice));
+        let (mut runs, mut last_runs) = (RunWriter::create(&task.own_runs())?, None);
+        if twist == Some(Twist::CombinedTwice) {
+            last_runs = Some(std::mem::replace(&mut runs, RunWriter::temporary(scratch)?));
+        }
         Ok(Self {
-            buffer: SortBuffer::new(sizing.wanted().min(likely))?,
+            combines_in_parts,
+            last_runs,
+            buffer: SortBuffer::new(if combines_in_parts {
+                FIRST_PART
+            } else {
+                sizing.wanted().min(likely)
+            })?,
             sizing,
             combining_memory,
             partitions: if is_total_order { 1 } else { partitions },
             readers: partitions,
             sample: is_total_order.then(|| KeySample::new(partitions)),
-            runs: RunWriter::create(&task.own_runs())?,
+            runs,
             uncombined: combine.then(|| RunWriter::temporary(scratch)).transpose()?,
             scratch: scratch.clone(),
         })
@@ -148,10 +169,14 @@ impl<'a> ShuffleOutput<'a> {
     fn make_room(&mut self, needed: usize) -> Result<()> {
         self.unit.count(Builtin::FullBufferSpills, 1);
         self.spill()?;
-        if self.sorter.uncombined.as_ref().is_some_and(|runs| runs.size() >= COMBINE_BYTES) {
+        let (mut wanted, mut least_combined) = (self.sorter.sizing.wanted(), COMBINE_BYTES);
+        if self.sorter.combines_in_parts {
+            (wanted, least_combined) = (wanted.min(PART_GROWTH * self.sorter.buffer.capacity()), 0);
+        }
+        if self.sorter.uncombined.as_ref().is_some_and(|runs| runs.size() >= least_combined) {
             self.combine()?;
         }
-        let capacity = self.sorter.sizing.wanted().max(needed);
+        let capacity = wanted.max(needed);
         if capacity != self.sorter.buffer.capacity() {
             self.sorter.buffer = SortBuffer::new(capacity)?;
         }
@@ -161,6 +186,9 @@ impl<'a> ShuffleOutput<'a> {
     /// Moves all that the task still holds into its run file.
     pub(super) fn flush(&mut self) -> Result<()> {
         self.spill()?;
+        self.combine()?;
+        let Some(last_runs) = self.sorter.last_runs.take() else { return Ok(()) };
+        self.sorter.uncombined = Some(std::mem::replace(&mut self.sorter.runs, last_runs));
         self.combine()
     }
 

@@ -13,6 +13,7 @@ use crate::{Input, Output, Records, Table};
 
 #[derive(Default)]
 pub(crate) struct Draft {
+    pub(crate) uses_input_order: bool,
     pub(crate) stages: Vec<DraftStage>,
     /// What the job writes, by the index of the destination.
     pub(crate) targets: Vec<Target>,

@@ -80,6 +80,13 @@ impl<'a> Flow<'a> {
         CounterSet(names.into_iter().map(|name| named(name.as_ref())).collect())
     }
 
+    /// Declares that the job's reducers rely on getting each key's values in input order.
+    ///
+    /// They always do get them so. This only tells `--check` not to try another order.
+    pub fn uses_input_order(&self) {
+        self.draft.borrow_mut().uses_input_order = true;
+    }
+
     /// Ships the file at `path` once, and maps it, so that all tasks of a machine share one copy.
     ///
     /// `path` may also be the name of a file that `-files` ships.
@@ -158,6 +165,7 @@ impl<'a> Flow<'a> {
                 ensure!(is_same, DIFFERENT_FLOW);
                 // What `define` itself adds counts once, in the driver.
                 self.take_counters()?;
+                self.counters.borrow().iter().for_each(|(group, name, own)| own.show(group, name));
                 task.run(&program)?;
                 task.count_user(&self.take_counters()?)
             };

@@ -6,9 +6,10 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use clap::{Arg, ArgAction, ArgMatches, Command, Parser};
+use howdah_check::Outcome;
 use howdah_config::shipping::{self, Origin};
 use howdah_config::{Configuration, engine, job, output, pasted, paths, resume};
-use howdah_runtime::{catch_signals, terminal};
+use howdah_runtime::{SideFile, catch_signals, terminal};
 
 use super::Session;
 use crate::{Driver, Output};
@@ -21,10 +22,11 @@ enum Effect {
     DefinesForSpark,
     Ships { unpack: bool },
     Sets(&'static str),
+    Checks,
 }
 
 /// Each option's name, the name of its value, its effect, and its help.
-const OPTIONS: [(&str, &str, Effect, &str); 14] = [
+const OPTIONS: [(&str, &str, Effect, &str); 16] = [
     ("D", "NAME=VALUE", Effect::Defines, "A setting; it may be repeated"),
     ("conf", "FILE", Effect::Loads, "An XML file of settings, which -D beats"),
     (
@@ -99,6 +101,13 @@ const OPTIONS: [(&str, &str, Effect, &str); 14] = [
         Effect::Sets(output::OVERWRITE),
         "Replace an earlier job's output, once this job has succeeded",
     ),
+    ("quiet", "", Effect::Sets(job::QUIET), "Print only warnings and errors"),
+    (
+        "check",
+        "",
+        Effect::Checks,
+        "Write nothing, but try on a sample whether the answer would hold on a cluster",
+    ),
 ];
 
 /// Streaming's name for `--reducers`.
@@ -117,7 +126,10 @@ pub fn run_command_line<D: Driver + Parser>(arguments: Vec<OsString>) -> ExitCod
         Ok((D::from_arg_matches(&matches).map_err(|error| error.format(&mut command))?, matches))
     });
     let result = match parsed {
-        Ok((driver, matches)) => drive(driver, &matches),
+        Ok((_, matches)) if given(&matches).any(|own| own.1 == Effect::Checks) => {
+            check::<D>(&matches)
+        }
+        Ok((driver, matches)) => drive(driver, &matches).map(|()| ExitCode::SUCCESS),
         Err(error) => {
             // The reader may well have gone, as `head` does.
             let _ = error.print();
@@ -125,32 +137,50 @@ pub fn run_command_line<D: Driver + Parser>(arguments: Vec<OsString>) -> ExitCod
             return ExitCode::from(error.exit_code() as u8);
         }
     };
-    result.map_or_else(
-        |error| {
-            hint.into_iter().for_each(terminal::warn);
-            terminal::report_error(&error);
-            terminal::exit_status(&error)
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    result.unwrap_or_else(|error| {
+        hint.into_iter().for_each(terminal::warn);
+        terminal::report_error(&error);
+        terminal::exit_status(&error)
+    })
 }
 
-fn drive<D: Driver + Parser>(driver: D, matches: &ArgMatches) -> Result<()> {
-    let start = Instant::now();
+fn check<D: Driver + Parser>(matches: &ArgMatches) -> Result<ExitCode> {
     let config = configuration(matches)?;
-    job::unknown_own(&config).for_each(terminal::warn);
-    let mut side_files = Vec::new();
+    catch_signals()?;
+    howdah_check::check(&config, false, &mut |trial| {
+        let mut config = config.clone();
+        trial.configure(&mut config);
+        let mut setup = Session::setup(&config, side_files(&config, matches)?, None)?;
+        trial.equip(&mut setup);
+        let session = Session::start(&config, setup)?;
+        D::from_arg_matches(matches)?.drive(&session)?;
+        let record = session.record.take();
+        Ok(Outcome { tally: record.tally, printed: record.printed })
+    })
+}
+
+fn side_files(config: &Configuration, matches: &ArgMatches) -> Result<Vec<SideFile>> {
+    let mut files = Vec::new();
     for (name, effect, list) in given(matches) {
         if let Effect::Ships { unpack } = effect {
             shipping::add_list(
-                &mut side_files,
+                &mut files,
                 format_args!("-{name}"),
                 list,
-                Origin::Local(&config),
+                Origin::Local(config),
                 unpack,
             )?;
         }
     }
+    Ok(files)
+}
+
+fn drive<D: Driver + Parser>(driver: D, matches: &ArgMatches) -> Result<()> {
+    let start = Instant::now();
+    let mut config = configuration(matches)?;
+    job::unknown_own(&config).for_each(terminal::warn);
+    config.set_default("mapreduce.job.name", crate::records::short_name::<D>());
+    let side_files = side_files(&config, matches)?;
     let outputs =
         matches.ids().filter_map(|id| matches.try_get_many::<Output>(id.as_str()).ok()?);
     let destinations =
@@ -158,7 +188,7 @@ fn drive<D: Driver + Parser>(driver: D, matches: &ArgMatches) -> Result<()> {
     let destinations = destinations.collect::<Result<Vec<_>>>()?;
     let mut setup =
         Session::setup(&config, side_files, destinations.first().map(|own| &own.directory))?;
-    resume::enable(&mut setup)?;
+    job::attend(&config, &mut setup, "--reducers")?;
     // A driver may run for an hour before it comes to its output.
     for mut destination in destinations {
         // Any directory there may yet prove to be a named output, or a key's.
@@ -175,7 +205,7 @@ fn drive<D: Driver + Parser>(driver: D, matches: &ArgMatches) -> Result<()> {
         result = D::from_arg_matches(matches)?.drive(&session);
         record = session.record.take();
     }
-    let result = session.driver.into_inner().close(result);
+    let result = session.driver.into_inner().close(result, &mut record.tally);
     match (&result, &record.last_id) {
         (Ok(()), Some(id)) => {
             terminal::report_success(id, start.elapsed(), &record.outputs, &record.tally)

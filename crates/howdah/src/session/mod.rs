@@ -55,6 +55,8 @@ struct Record {
     inputs: HashSet<Location>,
     copies: Copies,
     notes: HashSet<String>,
+    /// What the driver would have printed, if it is only being checked.
+    printed: String,
 }
 
 impl Session {
@@ -122,7 +124,10 @@ impl Session {
     /// Prints a result of the driver's on stdout. Unlike `println!`, it lets the reader leave
     /// early.
     pub fn print(&self, text: impl Display) {
-        let _ = writeln!(std::io::stdout(), "{text}");
+        match self.driver.borrow().setup().rehearsal {
+            Some(_) => self.record.borrow_mut().printed += &format!("{text}\n"),
+            None => writeln!(std::io::stdout(), "{text}").unwrap_or(()),
+        }
     }
 
     fn setup(
@@ -202,7 +207,7 @@ impl Session {
     fn note(&self, note: String) {
         let notes = &mut self.record.borrow_mut().notes;
         if notes.len() < 3 && notes.insert(note.clone()) {
-            terminal::print(format_args!("note: {note}"));
+            terminal::note(note);
         }
     }
 }

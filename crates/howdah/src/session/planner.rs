@@ -88,8 +88,14 @@ impl<'a> Planner<'a> {
             stages: Vec::new(),
             cached: draft.cached,
         };
-        let mut plan =
-            Plan { id: String::new(), program, stages: Vec::new(), destinations: Vec::new() };
+        let mut plan = Plan {
+            id: String::new(),
+            program,
+            stages: Vec::new(),
+            destinations: Vec::new(),
+            uses_input_order: draft.uses_input_order
+                || self.config.flag(job::INPUT_ORDER, false)?,
+        };
         for stage in draft.stages {
             let (source, dialects) = self.source(stage.origin)?;
             let sink = self.sink(stage.sink, &plan)?;

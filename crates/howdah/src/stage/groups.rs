@@ -2,6 +2,8 @@
 
 use anyhow::{Error, Result};
 use howdah_io::progress;
+use howdah_io::text::excerpt;
+use howdah_runtime::Sieve;
 use howdah_shuffle::{Cuts, Stretches};
 use serde::Serialize;
 
@@ -129,12 +131,14 @@ struct Cursor<'a, 'b, 'c> {
     /// The current group's encoded key.
     key: Vec<u8>,
     place: Place,
+    /// How many values of the group have been handed out.
+    values: u64,
 }
 
 impl<'a, 'b, 'c> Cursor<'a, 'b, 'c> {
     fn new(stretch: &'a mut Stretches<'b, 'c>, layout: Layout) -> Result<Self> {
         let place = if stretch.advance()? { Place::Beyond } else { Place::End };
-        Ok(Self { stretch, layout, key: Vec::new(), place })
+        Ok(Self { stretch, layout, key: Vec::new(), place, values: 0 })
     }
 
     /// Calls `take` at each group. A failure gets the group's key added to it.
@@ -144,7 +148,8 @@ impl<'a, 'b, 'c> Cursor<'a, 'b, 'c> {
         out: &mut Emitter<'_, K2, V2>,
         mut take: impl FnMut(&mut Self, &mut Emitter<'_, K2, V2>) -> Result<()>,
     ) -> Result<()> {
-        let mut groups = 0;
+        let (mut groups, sieve, lane) = (0, Sieve::of_reducers(), out.lane());
+        let heaviest = &mut *lane.heaviest.borrow_mut();
         let result = failure::catch(|| {
             while self.place == Place::Beyond {
                 let key = self.stretch.record().key;
@@ -153,14 +158,19 @@ impl<'a, 'b, 'c> Cursor<'a, 'b, 'c> {
                 self.key.clear();
                 self.key.extend_from_slice(&key[..length]);
                 (self.place, groups) = (Place::First, groups + 1);
-                let result = take(self, out);
-                // What failed in the emitter came first.
-                out.check().and(result)?;
+                if sieve.is_none_or(|own| {
+                    own.admits(|| format!("the key {}", self.key_name::<K>()).into(), || true)
+                }) {
+                    let result = take(self, out);
+                    // What failed in the emitter came first.
+                    out.check().and(result)?;
+                }
                 while self.next_value()?.is_some() {}
+                heaviest.offer(std::mem::take(&mut self.values), || self.key_name::<K>());
             }
             Ok(())
         });
-        out.lane().groups.update(|before| before + groups);
+        lane.groups.update(|before| before + groups);
         result.map_err(|error| self.name_key::<K>(error))
     }
 
@@ -175,6 +185,7 @@ impl<'a, 'b, 'c> Cursor<'a, 'b, 'c> {
             Place::Inside => Place::Beyond,
             Place::Beyond | Place::End => return Ok(None),
         };
+        self.values += u64::from(self.place == Place::Inside);
         Ok((self.place == Place::Inside).then(|| self.value()))
     }
 
@@ -191,6 +202,14 @@ impl<'a, 'b, 'c> Cursor<'a, 'b, 'c> {
     fn value(&self) -> &[u8] {
         let record = self.stretch.record();
         if self.layout.sorts_values { &record.key[self.key.len()..] } else { record.value }
+    }
+
+    #[cold]
+    fn key_name<K: Data>(&self) -> String {
+        self.layout
+            .decode_key::<K>(&self.key)
+            .map(|key| excerpt(describe(&key).as_bytes()))
+            .unwrap_or_default()
     }
 
     #[cold]

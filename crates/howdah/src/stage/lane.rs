@@ -4,7 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::sync::MutexGuard;
 
 use anyhow::{Result, bail};
-use howdah_runtime::{Builtin, Counters, Folder, Output, PartOutput, ShuffleOutput, Unit};
+use howdah_runtime::{
+    Builtin, Counters, Folder, Heaviest, Output, PartOutput, ShuffleOutput, Unit,
+};
 
 use crate::counters::LocalCounters;
 use crate::{Format, Task};
@@ -115,14 +117,15 @@ pub(crate) struct Lane<'a> {
     /// The records that it has read from a split, and the groups from a partition.
     pub(super) records: Cell<u64>,
     pub(super) groups: Cell<u64>,
+    pub(super) heaviest: RefCell<Heaviest>,
     /// Records for side outputs that are not written yet.
     sides: RefCell<Vec<(Folder, Format, Vec<u8>)>>,
 }
 
 impl<'a> Lane<'a> {
     pub(crate) fn new(task: Task<'a>, outlet: &'a dyn Outlet, buffer_bytes: usize) -> Self {
-        let (counters, records, groups, sides) = Default::default();
-        Self { task, outlet, buffer_bytes, counters, records, groups, sides }
+        let (counters, records, groups, heaviest, sides) = Default::default();
+        Self { task, outlet, buffer_bytes, counters, records, groups, heaviest, sides }
     }
 
     /// Has `write` append a record to what waits for the side output `folder`.
@@ -162,7 +165,7 @@ impl<'a> Lane<'a> {
         if self.task.file.is_some() {
             counters.add(Builtin::MapInputRecords, self.records.get());
         }
-        counters.user = self.counters.into_inner().into_user_counters()?;
+        counters.user = self.counters.borrow().to_user_counters()?;
         Ok(counters)
     }
 }

@@ -51,6 +51,8 @@ pub(crate) struct TextFeed<'a> {
     pub(crate) input: UnitInput<'a>,
     /// The file's layout, if it is a table.
     pub(crate) dialect: Option<&'a Dialect>,
+    /// Whether it is part of a sample, which may end anywhere.
+    pub(crate) is_sample: bool,
 }
 
 impl<'a> TextFeed<'a> {

@@ -28,7 +28,11 @@ impl<K, V> Program for StageProgram<'_, K, V> {
     fn map(&self, unit: &Unit<'_>, input: UnitInput<'_>, output: Output<'_, '_>) -> Result<()> {
         let (file, split) = input.first();
         failure::begin_file(file, input.delimiter());
-        let feed = TextFeed { input, dialect: self.dialects.get(split.file) };
+        let feed = TextFeed {
+            input,
+            dialect: self.dialects.get(split.file),
+            is_sample: unit.is_rehearsal,
+        };
         let result = self.run_unit(unit, output, |outputs| {
             let gate = Gate(|| Ok(outputs.lock().unwrap_or_else(PoisonError::into_inner)));
             let lane = Lane::new(self.task(unit), &gate, MAP_BUFFER_BYTES);
@@ -118,6 +122,12 @@ impl<K, V> StageProgram<'_, K, V> {
                 run_chain(chain, Feed::Sorted(stretches), &mut out)?;
             }
             count(out.emitted, lane.groups.get());
+            // A combiner's unit has an input.
+            unit.note_heaviest(if unit.input.is_none() {
+                lane.heaviest.take()
+            } else {
+                Default::default()
+            });
             drop(out);
             unit.count_all(&lane.into_counters()?)
         })

@@ -5,6 +5,7 @@ use howdah_io::progress;
 use howdah_io::table::{self, RowParser};
 use howdah_io::text::{Block, Record};
 use howdah_io::writable::Kinds;
+use howdah_runtime::Sieve;
 use serde::de::DeserializeOwned;
 
 use super::failure::{self, NO_RECORD, OFFSET};
@@ -66,6 +67,7 @@ pub(crate) fn rows<K, V>(
         skip(HEADER, dialect.header.is_some().into(), out);
     }
     let mut is_at_top = feed.is_first() && dialect.header.is_none();
+    let is_sample = feed.is_sample;
     let mut parser = RowParser::new(dialect);
     mapper.setup(&out.task())?;
     let has_quotes =
@@ -93,7 +95,9 @@ pub(crate) fn rows<K, V>(
             result => result.map(|()| true),
         }
     })?;
-    parser.finish().inspect_err(|_| OFFSET.set(parser.offset))?;
+    if !is_sample {
+        parser.finish().inspect_err(|_| OFFSET.set(parser.offset))?;
+    }
     mapper.cleanup(out)
 }
 
@@ -124,10 +128,15 @@ pub(crate) fn pairs<K, V>(
     for (reader, split) in feed.input.readers().zip(feed.input.splits) {
         let reader = reader?;
         failure::begin_file(reader.file, None);
-        let (kinds, mut number) = (reader.kinds(), 0);
+        let (kinds, mut number, sieve) = (reader.kinds(), 0, Sieve::of_maps());
         let records = reader.for_each(|key, value| {
             number += 1;
             progress::note();
+            if sieve.is_some_and(|own| {
+                !own.admits(|| kinds.1.text(value, &mut Vec::new()).to_vec(), || true)
+            }) {
+                return Ok(());
+            }
             let result = take(kinds, key, value, out);
             out.check().and(result).with_context(|| match split.start {
                 0 => format!("record {number}"),
@@ -150,10 +159,15 @@ fn for_each<K, V, B: Copy>(
     mut take: impl FnMut(Record<'_>, B, &mut Emitter<'_, K, V>) -> Result<bool>,
 ) -> Result<()> {
     let (mut places, mut records) = (Vec::new(), 0);
-    let mut reader = feed.text()?;
-    while let Some(block) = reader.next_block()? {
+    let (mut reader, sieve) = (feed.text()?, Sieve::of_maps());
+    while !sieve.is_some_and(Sieve::is_spent)
+        && let Some(block) = reader.next_block()?
+    {
         let finding = examine(block);
         for record in block.records(&mut places) {
+            if sieve.is_some_and(|own| !own.admits(|| record.bytes().to_vec(), || true)) {
+                continue;
+            }
             OFFSET.set(record.offset);
             progress::note();
             let result = take(record, finding, out);

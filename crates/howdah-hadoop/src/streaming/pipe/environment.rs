@@ -142,7 +142,7 @@ fn task_properties(unit: &Unit<'_>) -> Vec<(&'static str, OsString)> {
 }
 
 /// Each UTF-16 unit that is not an ASCII letter or digit becomes an underscore.
-fn variable_name(property: &str) -> String {
+pub(super) fn variable_name(property: &str) -> String {
     let keep = |unit: u16| char::from_u32(unit.into()).filter(char::is_ascii_alphanumeric);
     property.encode_utf16().map(|unit| keep(unit).unwrap_or('_')).collect()
 }

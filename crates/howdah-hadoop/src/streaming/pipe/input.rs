@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use howdah_io::progress;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::ioctl_fionread;
 
 use super::watch::{self, USUAL_PIPE_BYTES, Watch};
@@ -68,6 +69,25 @@ impl<'a> ScriptInput<'a> {
         let unread = ioctl_fionread(&pipe).ok().filter(|&own| own > USUAL_PIPE_BYTES as u64)?;
         let reading_end = File::open(format!("/proc/self/fd/{}", pipe.as_raw_fd())).ok()?;
         Some(Backlog(reading_end, unread.into()))
+    }
+
+    /// Waits until the script has read all that it has been given, or never will.
+    pub(crate) fn settle(&mut self) {
+        (self.on_stall)();
+        while let Some(pipe) = self.pipe.as_ref().filter(|_| self.ending.get().is_none())
+            && ioctl_fionread(pipe).is_ok_and(|unread| unread > 0)
+        {
+            // Asking for no event still tells of a pipe that has lost its reader.
+            let nap = Timespec { tv_sec: 0, tv_nsec: 20_000 };
+            if poll(&mut [PollFd::new(pipe, PollFlags::empty())], Some(&nap)) == Ok(1) {
+                self.pipe = None;
+            }
+        }
+    }
+
+    /// Whether the script may still read more.
+    pub(crate) fn is_open(&self) -> bool {
+        self.pipe.is_some() && self.ending.get().is_none()
     }
 
     /// Writes all of `bytes`. It fails once the script has, so that the caller stops.

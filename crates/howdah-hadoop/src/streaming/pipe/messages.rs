@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use anyhow::Result;
-use howdah_runtime::{Unit, UserCounters};
+use howdah_runtime::{Unit, UserCounters, live};
 
 /// How many of the last lines are kept, and how many for the sake of a traceback that starts them.
 const TAIL_LINES: usize = 15;
@@ -20,11 +20,13 @@ const MAX_NAME_CHARACTERS: usize = 64;
 
 #[derive(Default)]
 pub(crate) struct Messages {
-    counters: UserCounters,
+    pub(super) counters: UserCounters,
     pub(super) status: Option<String>,
     /// The last lines that were not understood as reports.
     pub(super) tail: VecDeque<String>,
     pub(super) lines_left_out: u64,
+    /// The end of all lines but the counters, for the history.
+    pub(super) log: String,
     /// How many frames of a stack trace have come in a row.
     frames: usize,
     /// The first line that began like a report but was none.
@@ -43,6 +45,10 @@ impl Messages {
                 amount,
             )?;
             return Ok(true);
+        }
+        self.log.extend([line, "\n"]);
+        if self.log.len() > 2 * live::LOG_BYTES {
+            live::keep_end(&mut self.log, live::LOG_BYTES);
         }
         if let Some(status) = report.strip_prefix("status:") {
             self.status = Some(abridged(trim(status)));

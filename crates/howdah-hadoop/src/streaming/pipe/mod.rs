@@ -1,5 +1,6 @@
 //! Runs one of the user's commands as a child process, between three pipes.
 
+mod by_hand;
 mod command;
 mod deferred;
 mod environment;
@@ -12,6 +13,7 @@ mod script;
 mod watch;
 mod words;
 
+pub(super) use by_hand::as_shell_command;
 pub(super) use command::{find_on_path, instead_of};
 pub(super) use environment::Environment;
 pub(super) use input::ScriptInput;

@@ -62,7 +62,7 @@ pub(crate) fn files_named_by(
     named
 }
 
-fn read_script(file: &Path) -> Option<String> {
+pub(super) fn read_script(file: &Path) -> Option<String> {
     let is_small = file.metadata().is_ok_and(|own| own.is_file() && own.len() <= MOST_SCRIPT_BYTES);
     let is_text = is_small && command::header_of(file).is_some_and(|head| !head.contains(&0));
     is_text.then(|| {

@@ -12,7 +12,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 use howdah_io::text::{Block, BlockBuffer, Delimiter};
-use howdah_runtime::{Unit, terminal};
+use howdah_runtime::{Unit, live, terminal};
 use serde::{Deserialize, Serialize};
 
 use super::command::Launcher;
@@ -151,7 +151,9 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn finish(mut self, take: impl FnMut(&[u8]) -> Result<()>) -> Result<Messages> {
-        self.read_pipes(take)?;
+        let result = self.read_pipes(take);
+        live::log_script(&self.messages.log);
+        result?;
         let status = self.child.wait()?;
         if let Some(timeout) = howdah_runtime::expired_timeout() {
             let has_exited = status.code().is_some();
@@ -182,7 +184,7 @@ impl Run<'_> {
         let capacity = watch::enlarge(&stdout, pipe_bytes(self.unit));
         let mut watch = Watch::for_reading();
         let mut last_look = Instant::now();
-        let mut has_failed = false;
+        let (mut has_failed, mut gauge) = (false, live::Gauge::default());
         while !(output.is_finished() && errors.is_finished()) {
             let open = [
                 (!output.is_finished()).then(|| (stdout.as_fd(), capacity)),
@@ -208,6 +210,9 @@ impl Run<'_> {
             // A child of a failed script may hold the pipes open. It gets one more spell, no
             // longer.
             if last_look.elapsed() >= PATIENCE {
+                if gauge.is_due() {
+                    gauge.show(&self.messages.counters, self.messages.status.as_deref());
+                }
                 self.backlog.get().into_iter().for_each(Backlog::look);
                 if has_failed {
                     break;

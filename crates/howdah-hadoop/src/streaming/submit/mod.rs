@@ -9,7 +9,8 @@ mod shipping;
 mod steps;
 
 use anyhow::Result;
-use howdah_config::{Configuration, job, output, paths, resume};
+use howdah_check::Trial;
+use howdah_config::{Configuration, job, output, paths};
 use howdah_io::output::OutputFormat;
 use howdah_io::secrets;
 use howdah_runtime::{Combining, Folder, Parts, Plan, Setup, Shuffle, Sink, Source, Stage};
@@ -36,10 +37,17 @@ pub struct Submission {
 
 impl Submission {
     /// Plans the job that `line` describes. It reads, but makes nothing.
-    pub fn new(line: &CommandLine, caller: Caller) -> Result<Self> {
+    ///
+    /// With a `trial`, it is that run of `howdah check`, which needs no output.
+    pub fn new(line: &CommandLine, caller: Caller, trial: Option<&Trial>) -> Result<Self> {
         line.required(Opt::Input)?;
         let mut config = line.properties(caller)?;
-        let mut destination = output::destination(&config, line.required(Opt::Output)?)?;
+        trial.iter().for_each(|trial| trial.configure(&mut config));
+        config.set_default(job::REDUCERS, 1);
+        let name = line
+            .required(Opt::Output)
+            .or_else(|error| trial.map(|_| "file:///output").ok_or(error))?;
+        let mut destination = output::destination(&config, name)?;
         classes::ensure_supported(&config)?;
         let partitions = job::reducers(&config)?;
 
@@ -50,7 +58,10 @@ impl Submission {
         let warnings = advice::gather(line, &config, &steps)?;
         let directory = &destination.directory;
         let mut setup = job::setup(&config, shipment.into_files(), Some(directory))?;
-        resume::enable(&mut setup)?;
+        match trial {
+            Some(trial) => trial.equip(&mut setup),
+            None => job::attend(&config, &mut setup, "-numReduceTasks")?,
+        }
         // Scripts see Hadoop's default. Only one that the user has set repeats a script's own failure.
         for phase in ["map", "reduce"] {
             config.set_default(&format!("mapreduce.{phase}.maxattempts"), 4);
@@ -74,10 +85,21 @@ impl Submission {
             format,
         };
         let stages = stages(&program, Source::Files(input), partitions, Sink::Parts(parts));
-        let plan = Plan { id: String::new(), program, stages, destinations: vec![destination] };
+        let plan = Plan {
+            id: String::new(),
+            program,
+            stages,
+            destinations: vec![destination],
+            uses_input_order: config.flag(job::INPUT_ORDER, false)?,
+        };
         setup.ensure_free(&plan.destinations[0], plan.inputs())?;
         let details = if line.has(Opt::Verbose) { details(&config, &setup) } else { Vec::new() };
         Ok(Self { plan, setup, warnings, details })
+    }
+
+    /// Whether the job has a partition file, which is for one number of reducers.
+    pub fn has_fixed_partitions(line: &CommandLine, config: &Configuration) -> Result<bool> {
+        routing::has_partition_file(config, &Shipment::new(line, config)?.into_files())
     }
 }
 

@@ -122,6 +122,10 @@ pub(super) fn field_separator(config: &Configuration) -> Result<String> {
     config.get_or(FIELD_SEPARATOR, "\t")
 }
 
+pub(super) fn has_partition_file(config: &Configuration, shipped: &[SideFile]) -> Result<bool> {
+    Ok(partitioning(config)? == Rule::Other && partition_file(config, shipped)?.is_some())
+}
+
 /// The file that the property names, or else one that is shipped or here under Hadoop's usual name.
 fn partition_file(config: &Configuration, shipped: &[SideFile]) -> Result<Option<Place>> {
     let given = config.get(PARTITION_FILE)?;

@@ -7,6 +7,7 @@
 
 mod application;
 mod node;
+mod pulses;
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -221,17 +222,21 @@ impl Engine for Spark {
         let sights = Vec::from_iter(
             (!directory.0.is_remote()).then(|| Sight::WorkDirectory(directory.0.clone())),
         );
-        let mut watch = |done: Option<usize>| {
-            done.filter(|&done| done > 0)
-                .into_iter()
-                .for_each(|done| observer.progress(done as f64 / count as f64));
+        let pulse_pause = pulses::pause(briefing.pace, self.slots());
+        let (mut pulses, mut done) = (pulses::Receiver::new(directory, pulse_pause)?, 0);
+        let mut watch = |count_done: Option<usize>| {
+            done = count_done.unwrap_or(0).max(done);
+            pulses.receive_if_due();
+            let pulses: Vec<_> = pulses.latest.values().cloned().collect();
+            let share = pulses.iter().map(|own| own.share).sum::<f64>().max(done as f64);
+            observer.progress(share / count as f64, &pulses);
             observer.check()
         };
         let (winners, setback) = match self.send(
             &name,
             Some(count),
             sights,
-            Some(Order { briefing, pass: directory.clone(), attempts }),
+            Some(Order { briefing, pass: directory.clone(), attempts, pulse_pause }),
             &mut watch,
         ) {
             Ok(winners) => (winners, None),
@@ -250,14 +255,15 @@ impl Engine for Spark {
                 failures > 0,
                 "a task has failed, and could not say why; its executor's stderr does"
             );
-            let (begun, failure): (u64, _) =
+            let (trail, failure) =
                 work_dir::load(&node::failure_file(directory, task, failures - 1))?;
             observer.count(failed, failed.saturating_sub(1));
-            let unit = pass.tasks[task].units.start + begun.saturating_sub(1) as usize;
-            return observer.fail(FailurePlace { unit, failures, is_final: true }, failure);
+            let first = pass.tasks[task].units.start;
+            return observer.fail(FailurePlace { first, trail, failures, is_final: true }, failure);
         }
         if winners.len() != count {
-            let place = FailurePlace { unit: 0, failures: 1, is_final: true };
+            let place =
+                FailurePlace { first: 0, trail: Default::default(), failures: 1, is_final: true };
             return observer.fail(place, Failure::Ignored);
         }
         observer.count(0, failed);

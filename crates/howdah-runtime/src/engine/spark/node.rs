@@ -12,6 +12,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use howdah_io::store::registry::{self, Settings};
@@ -19,6 +20,7 @@ use howdah_io::{Location, secrets};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::{Deserialize, Serialize};
 
+use super::pulses;
 use crate::attempt::{Briefing, Ending};
 use crate::engine::process::AttemptProcess;
 use crate::engine::{PATIENCE, Sight};
@@ -83,6 +85,7 @@ pub(super) struct Order {
     pub(super) pass: PassDir,
     /// Spark has one limit for all stages, which may be higher.
     pub(super) attempts: Option<u32>,
+    pub(super) pulse_pause: Duration,
 }
 
 /// Where the attempt at `task` that fails after so many `failures` says how.
@@ -125,7 +128,9 @@ pub(crate) fn serve_node(kind: &'static str) -> Result<()> {
         let node = rustix::system::uname().nodename().to_string_lossy().into_owned();
         return answer(REFUSED, &secrets::hide(format_args!("the node {node} {error:#}")));
     }
-    let Some(Order { mut briefing, pass, attempts }) = attempt else { return answer(ACCEPTED, "") };
+    let Some(Order { mut briefing, pass, attempts, pulse_pause }) = attempt else {
+        return answer(ACCEPTED, "");
+    };
     let suffix = format!("{:08x}", fastrand::u32(..));
     answer(ACCEPTED, &suffix)?;
 
@@ -144,12 +149,12 @@ pub(crate) fn serve_node(kind: &'static str) -> Result<()> {
     let name = pass.attempt_name(briefing.task, &suffix);
     let own = Temporary(Location::new(cache.join(&name))?);
     let start = |on_end| AttemptProcess::start(kind, &own.0, &briefing, &variables, on_end);
-    match supervise(start)?.end()? {
+    match supervise(start, pulses::Sender::new(&pass, briefing.task, pulse_pause))?.end()? {
         Ending { outcome: Ok(report), .. } => work_dir::store(&pass.receipt(&name), &report),
-        Ending { outcome: Err(failure), begun } => {
+        Ending { outcome: Err(failure), trail } => {
             work_dir::store(
                 &failure_file(&pass, briefing.task, briefing.failures),
-                &(begun, failure),
+                &(trail, failure),
             )?;
             bail!("attempt {name} has failed")
         }
@@ -215,11 +220,13 @@ fn node_directory() -> Result<PathBuf> {
 /// Waits for the process that `start` gives. It fails if Spark kills this task, or is gone itself.
 fn supervise(
     start: impl FnOnce(Box<dyn FnOnce() + Send>) -> Result<AttemptProcess>,
+    mut pulses: pulses::Sender,
 ) -> Result<AttemptProcess> {
     let (is_killed, (sender, exit)) = (Arc::new(AtomicBool::new(false)), mpsc::channel());
     signal_hook::flag::register(signal_hook::consts::SIGTERM, is_killed.clone())?;
     let process = start(Box::new(move || sender.send(()).unwrap_or(())))?;
     while exit.recv_timeout(PATIENCE).is_err() {
+        pulses.send_if_due(|| process.pulse());
         // The executor reads our stderr, and a pipe without a reader reports an error.
         let has_no_reader =
             poll(&mut [PollFd::new(&io::stderr(), PollFlags::empty())], Some(&Timespec::default()));

@@ -1,5 +1,7 @@
 //! Messages for the user. They quote file names, counters and scripts, which must stay text.
 
+pub(crate) mod progress;
+
 use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
@@ -8,7 +10,7 @@ use std::time::Duration;
 
 use howdah_io::{Location, secrets};
 
-use crate::failure::{self, TaskFailed};
+use crate::failure::{self, Explained, TaskFailed};
 use crate::resume::Resumable;
 use crate::{Builtin, Interrupted, PathRefusal, Tally};
 
@@ -16,13 +18,19 @@ use crate::{Builtin, Interrupted, PathRefusal, Tally};
 const BAD_PATH: u8 = 5;
 
 static SPEAKS_AS_HADOOP: AtomicBool = AtomicBool::new(false);
+static IS_QUIET: AtomicBool = AtomicBool::new(false);
+
+/// Leaves only warnings and errors from now on.
+pub fn be_quiet() {
+    IS_QUIET.store(true, Ordering::Relaxed);
+}
 
 /// Makes each later message a record of Hadoop's log, which its clients parse.
 pub fn speak_as_hadoop() {
     SPEAKS_AS_HADOOP.store(true, Ordering::Relaxed);
 }
 
-fn speaks_as_hadoop() -> bool {
+pub(crate) fn speaks_as_hadoop() -> bool {
     SPEAKS_AS_HADOOP.load(Ordering::Relaxed)
 }
 
@@ -43,7 +51,14 @@ pub fn visible(text: impl Display) -> String {
 ///
 /// A closed stderr is no reason to fail a job, so errors are ignored.
 pub fn print(message: impl Display) {
-    let _ = std::io::stderr().write_all((visible(message) + "\n").as_bytes());
+    pass_on((visible(message) + "\n").as_bytes());
+}
+
+/// Prints what the user's own code has printed, above any progress bars.
+pub(crate) fn pass_on(bytes: &[u8]) {
+    if !bytes.is_empty() {
+        let _ = progress::out_of_the_way(|| std::io::stderr().write_all(bytes));
+    }
 }
 
 /// The same for what may quote a secret.
@@ -58,7 +73,21 @@ pub fn output(text: impl Display) {
 
 /// Says how a job is going.
 pub fn inform(message: impl Display) {
+    if !IS_QUIET.load(Ordering::Relaxed) {
+        tell(message);
+    }
+}
+
+/// The same for what even a quiet job says.
+pub(crate) fn tell(message: impl Display) {
     log("", "INFO mapreduce.Job", message);
+}
+
+/// Tells of a guess.
+pub fn note(message: impl Display) {
+    if !IS_QUIET.load(Ordering::Relaxed) {
+        print(format_args!("note: {message}"));
+    }
 }
 
 /// Tells of something that fails nothing.
@@ -100,6 +129,7 @@ pub fn report_success(id: &str, time: Duration, outputs: &[Location], tally: &Ta
     }
     outputs.iter().for_each(|output| inform(format_args!("Output directory: {output}")));
     inform(&tally.counters);
+    tally.summary.iter().filter(|_| !speaks_as_hadoop()).for_each(inform);
 }
 
 /// Prints what still means something of the `tally` of a job that has failed.
@@ -111,8 +141,16 @@ pub fn report_failure(tally: &Tally) {
     }
 }
 
+/// Whether `error` is more than the way in which `howdah debug` stops a driver.
+pub fn is_failure(error: &anyhow::Error) -> bool {
+    !error.is::<Explained>()
+}
+
 /// Says why a command has failed. Hadoop's log has the cause of a task's failure already.
 pub fn report_error(error: &anyhow::Error) {
+    if !is_failure(error) {
+        return;
+    }
     let is_told = speaks_as_hadoop() && error.is::<TaskFailed>();
     let resumable = error.downcast_ref::<Resumable>();
     let causes = error.chain().skip(resumable.iter().len()).map(ToString::to_string);
@@ -121,11 +159,11 @@ pub fn report_error(error: &anyhow::Error) {
         false => failure::with_remedy(causes.collect::<Vec<_>>().join(": ")),
     };
     log("error: ", "ERROR streaming.StreamJob", secrets::hide(message));
-    resumable.into_iter().for_each(inform);
+    resumable.into_iter().for_each(tell);
 }
 
 /// The exit status for `error`. If that came of a signal, the process dies of it instead.
 pub fn exit_status(error: &anyhow::Error) -> ExitCode {
     error.downcast_ref().into_iter().for_each(Interrupted::die);
-    if error.is::<PathRefusal>() { BAD_PATH.into() } else { ExitCode::FAILURE }
+    if error.is::<PathRefusal>() { BAD_PATH.into() } else { u8::from(is_failure(error)).into() }
 }

@@ -1,0 +1,121 @@
+//! Learns what a job is made of, and which of the user's files its tasks read without their being shipped.
+
+use std::collections::{BTreeSet, HashMap};
+use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use howdah_io::Location;
+use howdah_runtime::{Audience, SideFile};
+use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+
+/// Every machine of a cluster has its own of these.
+const OF_THE_SYSTEM: [&str; 10] =
+    ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/opt", "/proc", "/sys", "/dev"];
+
+/// A larger file is not taken for a script.
+const MOST_SCRIPT_BYTES: u64 = 1 << 20;
+
+/// No more files are watched.
+const MOST_WATCHED: usize = 1000;
+
+#[derive(Default)]
+pub(crate) struct Observer(Mutex<Findings>);
+
+#[derive(Default)]
+pub(crate) struct Findings {
+    pub(crate) has_shuffle: bool,
+    pub(crate) has_combiner: bool,
+    pub(crate) inputs: Vec<Location>,
+    pub(crate) shipped: Vec<SideFile>,
+    /// The existing files that the command line or a script names, as they are spelt there.
+    pub(crate) mentioned: BTreeSet<PathBuf>,
+    /// The files that were read while tasks ran, and that the job has no claim to.
+    pub(crate) strays: BTreeSet<PathBuf>,
+    watch: Option<(OwnedFd, HashMap<i32, PathBuf>)>,
+}
+
+impl Observer {
+    pub(crate) fn findings(&self) -> MutexGuard<'_, Findings> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn note_shipped(&self, files: &[SideFile]) {
+        let arguments = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+        let mut mentioned: BTreeSet<_> = arguments.flat_map(|word| files_in(&word)).collect();
+        let scripts =
+            mentioned.iter().cloned().chain(files.iter().map(|file| file.source.to_path_buf()));
+        let scripts =
+            scripts.filter(|file| file.metadata().is_ok_and(|own| own.len() <= MOST_SCRIPT_BYTES));
+        let texts = Vec::from_iter(
+            scripts
+                .filter(|file| is_program(file))
+                .filter_map(|file| std::fs::read_to_string(file).ok()),
+        );
+        mentioned.extend(texts.iter().flat_map(|text| files_in(text)));
+        let findings = &mut *self.findings();
+        (findings.shipped, findings.mentioned) = (files.to_vec(), mentioned);
+    }
+}
+
+impl Findings {
+    /// Whether `file` is neither input nor the machine's own.
+    pub(crate) fn is_foreign(&self, file: &Path) -> bool {
+        let Ok(real) = file.canonicalize() else { return false };
+        !OF_THE_SYSTEM.iter().any(|own| real.starts_with(own))
+            && !self.inputs.iter().any(|input| input.identity() == real)
+    }
+}
+
+impl Audience for Observer {
+    fn begin(&self, inputs: Vec<Location>, has_shuffle: bool, has_combiner: bool) {
+        let findings = &mut *self.findings();
+        findings.inputs.extend(inputs);
+        findings.has_shuffle |= has_shuffle;
+        findings.has_combiner |= has_combiner;
+        // A path that is put together at run time most likely leads to where the job started.
+        let neighbours =
+            std::fs::read_dir(".").into_iter().flatten().flatten().map(|entry| entry.path());
+        let files = findings.mentioned.iter().cloned().chain(neighbours).take(MOST_WATCHED);
+        // A program that is named by its absolute path is taken to be installed on all nodes.
+        let files =
+            files.filter(|file| file.is_file() && !is_program(file) && findings.is_foreign(file));
+        findings.watch =
+            inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok().map(|watch| {
+                let add = |file: PathBuf| {
+                    Some((
+                        inotify::add_watch(&watch, &file, WatchFlags::CLOSE_NOWRITE).ok()?,
+                        file.canonicalize().ok()?,
+                    ))
+                };
+                let watched = files.filter_map(add).collect();
+                (watch, watched)
+            });
+    }
+
+    fn end(&self) {
+        let findings = &mut *self.findings();
+        let Some((watch, watched)) = findings.watch.take() else { return };
+        let mut buffer = [MaybeUninit::uninit(); 4096];
+        let mut events = inotify::Reader::new(watch, &mut buffer);
+        while let Ok(event) = events.next() {
+            findings.strays.extend(watched.get(&event.wd()).cloned());
+        }
+    }
+}
+
+/// The words of `text` that are the paths of files here.
+fn files_in(text: &str) -> Vec<PathBuf> {
+    let words = text.split(|own: char| own.is_whitespace() || "'\"`,;:=()<>|&#".contains(own));
+    words.map(PathBuf::from).filter(|word| word.is_file()).collect()
+}
+
+fn is_program(file: &Path) -> bool {
+    const SUFFIXES: [&str; 10] = ["py", "sh", "awk", "pl", "rb", "js", "R", "php", "lua", "sed"];
+    let Ok(metadata) = file.metadata() else { return false };
+    let is_script =
+        file.extension().is_some_and(|own| SUFFIXES.iter().any(|suffix| own == *suffix));
+    is_script || metadata.is_file() && metadata.permissions().mode() & 0o111 != 0
+}
