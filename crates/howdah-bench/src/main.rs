@@ -33,6 +33,9 @@ struct Options {
     /// Time Hadoop on every Streaming case, not only on the smallest
     #[arg(long)]
     hadoop_everywhere: bool,
+    /// Time another build of Howdah in the place of the peers
+    #[arg(long, value_name = "BINARY")]
+    against: Option<PathBuf>,
     /// Where inputs, outputs and peers are kept
     #[arg(long, default_value = "target/bench")]
     directory: PathBuf,
@@ -41,7 +44,11 @@ struct Options {
 fn main() -> Result<()> {
     let options = Options::parse();
     let cores = std::thread::available_parallelism()?.get();
-    let all = cases::all(cores, options.hadoop_everywhere);
+    let mut all = cases::all(cores, options.hadoop_everywhere);
+    if let Some(binary) = &options.against {
+        let binary = std::path::absolute(binary)?;
+        all.iter_mut().try_for_each(|case| case.set_against(&binary))?;
+    }
     let find = |name: &String| {
         let names: Vec<_> = all.iter().map(|case| case.name).collect();
         all.iter()

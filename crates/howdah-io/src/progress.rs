@@ -18,6 +18,11 @@ pub fn note() {
     }
 }
 
+/// What is true while a [`note`] would change nothing. A hot loop may have other uses for that test.
+pub fn has_moved() -> &'static AtomicBool {
+    &HAS_MOVED
+}
+
 /// Runs `chore`, which runs no user code, and counts as progress however long it takes.
 pub fn during<T>(chore: impl FnOnce() -> T) -> T {
     let start = (CHORES.fetch_add(1, Relaxed) == 0).then(Instant::now);

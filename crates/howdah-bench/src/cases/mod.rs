@@ -5,6 +5,10 @@ mod codecs;
 pub(crate) mod limits;
 mod streaming;
 
+use std::path::Path;
+
+use anyhow::Result;
+
 use crate::inputs::Input;
 
 /// What `--memory 256M` must hold to.
@@ -86,6 +90,17 @@ impl Contender {
 }
 
 impl Case {
+    /// Makes another `binary` of Howdah's the only peer.
+    pub(crate) fn set_against(&mut self, binary: &Path) -> Result<()> {
+        let (mut other, binary) = (self.contenders[0].clone(), binary.to_string_lossy());
+        for (command, _) in &mut other.steps {
+            *command = format!("HOWDAH={}; {command}", shlex::try_quote(&binary)?);
+        }
+        self.contenders.truncate(1);
+        self.contenders.push(Contender { name: "the other build".to_owned(), ..other });
+        Ok(())
+    }
+
     /// A Streaming job with these `arguments`, as a shell would read them.
     fn streaming(name: &'static str, input: Input, arguments: &str, peers: Vec<Contender>) -> Self {
         let command = format!(r#""$HOWDAH" streaming {arguments} -input "$IN" -output "$OUT""#);

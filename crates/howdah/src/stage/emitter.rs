@@ -72,7 +72,6 @@ impl<'a, K, V> Emitter<'a, K, V> {
     #[inline(always)]
     pub fn emit(&mut self, key: impl Emit<Owned = K>, value: impl Emit<Owned = V>) {
         self.emitted += 1;
-        progress::note();
         let result = match &mut self.route {
             Route::Fold { batch, key: buffer, .. } => {
                 if std::mem::needs_drop::<V>() && batch.is_empty() {
@@ -88,9 +87,11 @@ impl<'a, K, V> Emitter<'a, K, V> {
                 }
             }
             Route::Shuffle { router, batch } => {
+                progress::note();
                 router.encode(&key, &value, batch).map(|()| batch.size() >= self.lane.buffer_bytes)
             }
             Route::Part { format, bytes } => {
+                progress::note();
                 format.write(&key, &value, bytes).map(|()| bytes.len() >= self.lane.buffer_bytes)
             }
             Route::Next(next) => next(key.into_owned(), value.into_owned()).map(|()| false),
@@ -174,6 +175,7 @@ impl<'a, K, V> Emitter<'a, K, V> {
     /// Passes on all that waits.
     #[inline(never)]
     pub(super) fn flush(&mut self) {
+        progress::note();
         let lane = self.lane;
         let result = match &mut self.route {
             Route::Fold { exit, batch, .. } => exit.absorb(batch, lane),

@@ -1,5 +1,7 @@
 //! Feeds the records of a split to a mapper.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use anyhow::{Context, Result, bail};
 use howdah_io::progress;
 use howdah_io::table::{self, RowParser};
@@ -160,16 +162,18 @@ fn for_each<K, V, B: Copy>(
 ) -> Result<()> {
     let (mut places, mut records) = (Vec::new(), 0);
     let (mut reader, sieve) = (feed.text()?, Sieve::of_maps());
+    // One test for each record serves both the watchdog and the sieve.
+    let never = AtomicBool::new(false);
+    let is_routine = if sieve.is_some() { &never } else { progress::has_moved() };
     while !sieve.is_some_and(Sieve::is_spent)
         && let Some(block) = reader.next_block()?
     {
         let finding = examine(block);
         for record in block.records(&mut places) {
-            if sieve.is_some_and(|own| !own.admits(|| record.bytes().to_vec(), || true)) {
+            if !is_routine.load(Ordering::Relaxed) && !attend(sieve, record.bytes()) {
                 continue;
             }
             OFFSET.set(record.offset);
-            progress::note();
             let result = take(record, finding, out);
             // What failed in the emitter came first.
             out.check()?;
@@ -179,6 +183,14 @@ fn for_each<K, V, B: Copy>(
     }
     out.lane().records.set(records);
     Ok(())
+}
+
+/// Notes progress, and returns whether `record` is to be mapped.
+#[cold]
+#[inline(never)]
+fn attend(sieve: Option<&Sieve>, record: &[u8]) -> bool {
+    progress::note();
+    sieve.is_none_or(|own| own.admits(|| record.to_vec(), || true))
 }
 
 /// Counts `rows` that are no records, and returns false.
