@@ -32,8 +32,8 @@ pub(crate) struct Briefing {
     pub(crate) units: Option<Range<usize>>,
     /// How many attempts at them have failed.
     pub(crate) failures: u32,
-    /// Those of its records that it is to read, if not all.
-    pub(crate) selection: Option<Vec<Range<u64>>>,
+    /// Those of its records that it is to read, if not all, and whether it is to go through them in steps.
+    pub(crate) selection: Option<(Vec<Range<u64>>, bool)>,
     /// How often the driver would like a pulse.
     pub(crate) pace: Duration,
     /// How long it may go without progress.
@@ -230,6 +230,6 @@ pub(crate) struct Trail {
     pub(crate) stderr: String,
     /// The last records that its sieve has let through, if its code has used that.
     pub(crate) reached: Option<Range<u64>>,
-    /// All of them by number, if they are few.
+    /// The first few of all, by number.
     pub(crate) shown: Vec<(u64, Vec<u8>)>,
 }

@@ -292,8 +292,9 @@ impl Streaming {
         if let Some(sieve) = Sieve::of_reducers() {
             let mut sifted =
                 Sifted { sieve, feeding: &command.feeding, script, waiting: Vec::new() };
-            self.for_each_pair(input, |key, value| sifted.offer(self.router.kinds, key, value))?;
-            return sifted.flush().map(|()| Counts::default());
+            let reading =
+                self.for_each_pair(input, |key, value| sifted.offer(self.router.kinds, key, value));
+            return sifted.finish(reading).map(|()| Counts::default());
         }
         let format = |key: &[u8], value: &[u8], out: &mut Vec<u8>| {
             command.feeding.write(self.router.kinds, key, value, out);
@@ -339,8 +340,8 @@ impl Piped {
         let (mut bytes, kinds) = (Vec::new(), reader.kinds());
         if let Some(sieve) = Sieve::of_maps() {
             let mut sifted = Sifted { sieve, feeding: &self.feeding, script, waiting: bytes };
-            let records = reader.for_each(|key, value| sifted.offer(kinds, key, value))?;
-            return sifted.flush().map(|()| records);
+            let reading = reader.for_each(|key, value| sifted.offer(kinds, key, value));
+            return sifted.finish(reading).map(|()| 0);
         }
         let (Feeding::Values, Some(text)) = (&self.feeding, reader.as_text()) else {
             let records = reader.for_each(|key, value| {

@@ -83,19 +83,21 @@ impl<P: Code> Inquirer<'_, P> {
         };
         let (mut verdict, mut last) = (None, whole);
         if only.is_none() {
-            let mut fails = |own: &Selection| {
-                Ok::<_, Error>(self.attempt(own)?.filter(|own| signature(&own.message) == kind))
+            let mut fails = |own: &Selection, is_stepped| {
+                Ok::<_, Error>(
+                    self.attempt(own, is_stepped)?.filter(|own| signature(&own.message) == kind),
+                )
             };
-            if let Some(empty) = fails(&Selection::default())? {
+            if let Some(empty) = fails(&Selection::default(), false)? {
                 (selection, last) = (Selection::default(), empty);
                 verdict = Some(
                     "The failure does not depend on the input: the task fails with no records at all.",
                 );
             } else {
-                selection = narrowing::narrow(selection, reached, |own| {
-                    Ok(fails(own)?.and_then(|own| own.trail.reached))
+                selection = narrowing::narrow(selection, reached, |own, is_stepped| {
+                    Ok(fails(own, is_stepped)?.and_then(|own| own.trail.reached))
                 })?;
-                match fails(&selection)? {
+                match fails(&selection, false)? {
                     Some(again) => last = again,
                     None => {
                         return Ok(format!(
@@ -108,7 +110,7 @@ impl<P: Code> Inquirer<'_, P> {
                     .map(|number| Selection::of(number..number + 1))
                     .filter(|own| *own != selection);
                 let mut other_fails =
-                    || Ok::<_, Error>(fails(&others.next().unwrap_or_default())?.is_some());
+                    || Ok::<_, Error>(fails(&others.next().unwrap_or_default(), false)?.is_some());
                 if selection.count() == 1 && other_fails()? && other_fails()? {
                     verdict = Some(
                         "The failure does not depend on the input: each record that was tried makes it fail, such as:",
@@ -131,17 +133,17 @@ impl<P: Code> Inquirer<'_, P> {
             self.pass.tasks = vec![Assignment { units, run_files, weight: 0, cost: 1, threads: 1 }];
             self.engine.equip(&mut self.pass);
             self.pass.tasks[0].threads = 1;
-            if let Some(failed) = self.attempt(selection)? {
+            if let Some(failed) = self.attempt(selection, true)? {
                 return Ok(Some(failed));
             }
         }
         Ok(None)
     }
 
-    fn attempt(&mut self, selection: &Selection) -> Result<Option<Failed>> {
+    fn attempt(&mut self, selection: &Selection, is_stepped: bool) -> Result<Option<Failed>> {
         // No receipt counts in the directory of a merge.
         self.pass.directory = PassDir::new(&self.job.directory, self.pass.stage, true);
-        self.briefing.selection = Some(selection.0.clone());
+        self.briefing.selection = Some((selection.0.clone(), is_stepped));
         let mut witness = Witness { busy: self.job.busy, failure: None };
         let result = self.engine.run(self.job.prepare(&self.pass, &self.briefing)?, &mut witness);
         work_dir::discard(&self.pass.directory.0);

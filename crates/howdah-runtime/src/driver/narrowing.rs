@@ -2,8 +2,8 @@
 //!
 //! 1. A failed attempt says which records it had last taken. If those fail alone, they take the
 //!    place of the rest. That is over a hundred times fewer for each attempt.
-//! 2. What is left is halved for as long as one half fails alone.
-//! 3. If neither does, Junker's QuickXplain finds what is needed of each, given the other.
+//! 2. What is left is halved, on the guess that a single record is at fault.
+//! 3. If that guess is wrong, Junker's QuickXplain finds what is needed of each half, given the other.
 
 use std::ops::Range;
 
@@ -60,10 +60,11 @@ impl Selection {
 /// Cuts down `failing`, of which the last records taken were `reached`.
 ///
 /// `fails` tries a selection, and gives the records that it has reached if it fails in the same way.
+/// Those are exact only if it is asked to go in steps, which is slower.
 pub(super) fn narrow(
     mut failing: Selection,
     mut reached: Range<u64>,
-    mut fails: impl FnMut(&Selection) -> Result<Option<Range<u64>>>,
+    mut fails: impl FnMut(&Selection, bool) -> Result<Option<Range<u64>>>,
 ) -> Result<Selection> {
     'suspects: loop {
         let (count, first, suspects) =
@@ -74,7 +75,7 @@ pub(super) fn narrow(
         let mut candidates = vec![suspects, with_first];
         candidates.dedup();
         for candidate in candidates.into_iter().filter(|own| (1..count).contains(&own.count())) {
-            if let Some(own) = fails(&candidate)? {
+            if let Some(own) = fails(&candidate, true)? {
                 (failing, reached) = (candidate, own);
                 continue 'suspects;
             }
@@ -82,18 +83,23 @@ pub(super) fn narrow(
         break;
     }
 
-    'halves: while failing.count() > 1 {
-        for half in failing.halves() {
-            if fails(&half)?.is_some() {
-                failing = half;
-                continue 'halves;
+    let mut guess = failing.clone();
+    while guess.count() > 1 {
+        let [later, earlier] = guess.halves();
+        guess = match fails(&later, false)? {
+            Some(_) => {
+                failing = later.clone();
+                later
             }
-        }
-        break;
+            None => earlier,
+        };
+    }
+    if guess == failing || fails(&guess, false)?.is_some() {
+        return Ok(guess);
     }
     let mut attempts = 0..MOST_ATTEMPTS;
     needed(&Selection::default(), failing, &mut |own| {
-        attempts.next().map(|_| Ok(fails(own)?.is_some())).transpose()
+        attempts.next().map(|_| Ok(fails(own, false)?.is_some())).transpose()
     })
 }
 
@@ -138,7 +144,7 @@ mod tests {
                 if is_told { last.saturating_sub(count / 100)..last + 1 } else { total - 1..total }
             };
             let mut attempts = 0;
-            let found = narrow(Selection::of(0..u64::MAX), reached(total), |own| {
+            let found = narrow(Selection::of(0..u64::MAX), reached(total), |own, _| {
                 attempts += 1;
                 let has_all =
                     needed.iter().all(|number| own.0.iter().any(|range| range.contains(number)));

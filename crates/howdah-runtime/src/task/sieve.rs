@@ -10,9 +10,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use super::lifeline;
 use crate::attempt::Note;
 
-/// The driver is told of this many steps through a selection, and of each record of one this small.
+/// The driver is told of this many steps through a selection, and of this many records.
 const STEPS: u64 = 256;
-const MOST_SHOWN: u64 = 10_000;
+const MOST_SHOWN: u64 = 100;
 
 /// Where the end is not known, a step is this fraction of the way so far.
 const GROWTH: u64 = 32;
@@ -24,6 +24,9 @@ pub struct Sieve {
     /// In order.
     ranges: Vec<Range<u64>>,
     count: u64,
+    /// How many steps the driver wants to hear of.
+    steps: u64,
+    admitted: AtomicU64,
     is_of_maps: bool,
     is_used: AtomicBool,
     /// The number of the next record, and the first from there on that is let through.
@@ -33,11 +36,22 @@ pub struct Sieve {
     step: [AtomicU64; 2],
 }
 
-pub(super) fn install(ranges: Vec<Range<u64>>, is_of_maps: bool) {
+pub(super) fn install(ranges: Vec<Range<u64>>, is_stepped: bool, is_of_maps: bool) {
+    let (steps, admitted) = (if is_stepped { STEPS } else { 1 }, 0.into());
     let count = ranges.iter().map(|range| range.end - range.start).sum();
     let next_wanted = ranges.first().map_or(u64::MAX, |range| range.start).into();
     let (is_used, next, step) = Default::default();
-    SIEVE.get_or_init(|| Sieve { ranges, count, is_of_maps, is_used, next, next_wanted, step });
+    SIEVE.get_or_init(|| Sieve {
+        ranges,
+        count,
+        steps,
+        admitted,
+        is_of_maps,
+        is_used,
+        next,
+        next_wanted,
+        step,
+    });
 }
 
 impl Sieve {
@@ -71,7 +85,7 @@ impl Sieve {
             }
             self.begin_step(number);
         }
-        if self.count <= MOST_SHOWN {
+        if self.admitted.fetch_add(1, Relaxed) < MOST_SHOWN {
             lifeline::tell(&Note::Shown(number, text()));
         }
         true
@@ -92,7 +106,8 @@ impl Sieve {
 
     /// User code may yet fail of the step before.
     fn begin_step(&self, number: u64) {
-        let length = if self.count == u64::MAX { number / GROWTH } else { self.count / STEPS };
+        let length =
+            if self.count == u64::MAX { number / GROWTH } else { self.count.div_ceil(self.steps) };
         let end = number + length.max(1);
         self.step[1].store(end, Relaxed);
         lifeline::tell(&Note::Reached(self.step[0].swap(number, Relaxed)..end));
