@@ -45,6 +45,17 @@ impl Answer {
         self.0.values().sum()
     }
 
+    /// Whether any line has `key` among its words or fields.
+    pub(crate) fn mentions(&self, key: &str) -> bool {
+        let is_edge = |next: Option<char>| next.is_none_or(|own| !own.is_alphanumeric());
+        self.0.keys().any(|line| {
+            line.match_indices(key).any(|(at, _)| {
+                is_edge(line[..at].chars().next_back())
+                    && is_edge(line[at + key.len()..].chars().next())
+            })
+        })
+    }
+
     /// How `other` differs from it, if it does.
     pub(crate) fn difference(&self, other: &Self) -> Option<Difference> {
         // Lines that differ only in their numbers meet under one shape, where they pair off in order.
@@ -149,12 +160,27 @@ impl Number<'_> {
             own.trim_start_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit).count()
         });
         let is_float = [self, other].iter().any(|own| own.text.contains(['.', 'e', 'E']));
-        // One unit in the last place that is printed, but from five digits to nine.
-        let tolerance = 10f64.powi(1 - digits[0].max(digits[1]).clamp(5, 10) as i32);
+        let tolerance = if digits[0].max(digits[1]) > 9 { 1e-9 } else { 1e-6 };
+        // Any format may round the other way in its last place.
+        let decimals = [self, other].map(|own| {
+            own.text
+                .split_once('.')
+                .filter(|own| !own.1.contains(['e', 'E']))
+                .map(|own| own.1.len() as i32)
+        });
+        let last_place =
+            decimals[0].max(decimals[1]).map_or(0.0, |places| 1.01 * 10f64.powi(-places));
+        let in_exponent_form = if self.text.contains(['e', 'E']) {
+            10f64.powi(1 - digits[0].max(digits[1]).max(4) as i32)
+        } else {
+            0.0
+        };
+        let tolerance = in_exponent_form.max(tolerance);
         // What cancels out leaves only noise.
         let size = self.value.abs().max(other.value.abs());
         self.text == other.text
-            || is_float && (self.value - other.value).abs() <= (tolerance * size).max(1e-10)
+            || is_float
+                && (self.value - other.value).abs() <= (tolerance * size).max(last_place).max(1e-10)
     }
 }
 
@@ -191,14 +217,14 @@ mod tests {
             ("a\nb", "b\na"),
             ("a\t0.30000000000000004", "a\t0.3"),
             ("7\t3\n8\t[1.5,1e-17]", "8\t[1.5,-2e-16]\n7\t2.9999999999999996"),
-            ("a\t1234.56", "a\t1234.57"),
+            ("a\t4.40", "a\t4.41"),
         ] {
             assert!(agree(a, b), "{a}");
         }
         for (a, b) in [
             ("a\na", "a"),
             ("a\t1000000000000", "a\t1000000000001"),
-            ("a\t2.5", "a\t2.6"),
+            ("a\t2.5", "a\t2.7"),
             ("a\t1234.5678901", "a\t1234.5688901"),
             ("a\t1.5", "b\t1.5"),
             ("10.0.0.1", "10.0.0.2"),

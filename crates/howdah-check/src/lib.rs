@@ -8,6 +8,7 @@ mod trial;
 
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use howdah_config::{Configuration, job, shipping};
@@ -21,7 +22,10 @@ use trial::Variation;
 
 /// More reducers than this show nothing new on a sample.
 const MOST_REDUCERS: u32 = 4;
-const SOME_REDUCERS: u32 = 3;
+
+/// The sample is cut into many splits, since a mapper may filter out most rows that it could lose.
+const MOST_SPLITS: u64 = 96;
+const RECORDS_IN_A_SPLIT: u64 = 10;
 
 /// What a front end has made of a [`Trial`].
 #[derive(Default)]
@@ -117,7 +121,7 @@ const REDUCERS: Dependence = Dependence {
         if that is meant",
 };
 const LAST_KEY: Dependence = Dependence {
-    name: "the number of reducers",
+    name: "the number of reducers, and where each one's input ends",
     likely_cause: "the reducer forgets its last key; print that too once the input has ended",
 };
 
@@ -177,6 +181,9 @@ impl Checker<'_> {
     }
 
     fn examine(&mut self, mut usual: Variation, first: &Run) -> Result<(), Stop> {
+        // A generator that is seeded with the time gives the same for a whole second.
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        std::thread::sleep(Duration::from_millis(1010 - u64::from(now.subsec_millis())));
         let again = Variation { twist: Twist::Retried, ..usual.clone() };
         let second = self.compare(first, &again, "with each task run again", &CHANCE)?;
         self.examine_files(&usual, [first, &second])?;
@@ -200,13 +207,9 @@ impl Checker<'_> {
             usual.combines = false;
             self.compare(first, &usual, "with the combiner never run", &COMBINER)?;
         }
-        self.compare(
-            first,
-            &Variation { pieces: 3, ..usual.clone() },
-            "with each file in three splits",
-            &SPLITS,
-        )?;
+        self.examine_splits(&usual, first)?;
         if has_shuffle {
+            self.examine_last_key(&usual, first)?;
             for (twist, how) in [
                 (Twist::Reversed, "with each key's values reversed"),
                 (Twist::Shuffled, "with each key's values shuffled"),
@@ -252,42 +255,53 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn examine_reducers(&mut self, usual: &Variation, first: &Run) -> Result<(), Stop> {
-        let is_one_on_purpose = usual.reducers == Some(1);
-        let unanswered = |run: &Run| {
-            let [keys, records] = [Builtin::ReduceInputGroups, Builtin::ReduceOutputRecords]
-                .map(|own| run.tally.counters.get(own));
-            keys.checked_sub(records)
-        };
-        // Such a job is only looked at for a forgotten last key.
-        if is_one_on_purpose && unanswered(first) != Some(1) {
-            return Ok(());
+    /// A mapper that drops a row may still give the answer of the sample, as if that is a maximum.
+    fn examine_splits(&mut self, usual: &Variation, first: &Run) -> Result<(), Stop> {
+        let count = |run: &Run, counter| run.tally.counters.get(counter);
+        let splits = (count(first, Builtin::MapInputRecords) / RECORDS_IN_A_SPLIT).min(MOST_SPLITS);
+        let pieces = (splits / count(first, Builtin::LaunchedMaps).max(1)).max(3) as u32;
+        let how = format!("with each file in {pieces} splits");
+        let run = self.compare(first, &Variation { pieces, ..usual.clone() }, &how, &SPLITS)?;
+        match [first, &run].map(|run| count(run, Builtin::MapOutputRecords)) {
+            [before, now] if now < before && run.observer.findings().jobs == 1 => {
+                Err(SPLITS
+                    .alarm(&how, format_args!("the mappers give {now} records, not {before}")))
+            }
+            _ => Ok(()),
         }
-        let count = if usual.reducers > Some(1) { 1 } else { SOME_REDUCERS };
-        let how = if count == 1 {
-            "with one reducer".to_owned()
-        } else {
-            format!("with {count} reducers")
-        };
+    }
+
+    fn examine_last_key(&mut self, usual: &Variation, first: &Run) -> Result<(), Stop> {
+        let how = "with one more key after the last";
         let run =
-            match self.vary(&Variation { reducers: Some(count), ..usual.clone() }, &how, &REDUCERS)
+            match self.vary(&Variation { twist: Twist::ExtraKey, ..usual.clone() }, how, &LAST_KEY)
             {
-                Err(Stop::Alarm(_)) if is_one_on_purpose => return Ok(()),
+                // The key is one that the job would never have.
+                Err(Stop::Alarm(_)) => return Ok(()),
                 run => run?,
             };
-        let [of_one, of_more] =
-            if count == 1 { [&run, first] } else { [first, &run] }.map(unanswered);
-        let forgets =
-            of_one == Some(1) && (Some(2)..=Some(MOST_REDUCERS.into())).contains(&of_more);
+        let mut keys = run.tally.warnings.iter().filter_map(|own| own.strip_prefix(LAST_KEY_IS));
+        let is_forgotten =
+            |key: &str| !key.is_empty() && run.answer.mentions(key) && !first.answer.mentions(key);
         match first.answer.difference(&run.answer) {
-            Some(difference) if forgets => return Err(LAST_KEY.alarm(&how, difference)),
-            Some(_) if is_one_on_purpose => {}
-            Some(difference) => return Err(REDUCERS.alarm(&how, difference)),
-            None => say(format_args!("  the same {how}")),
+            Some(difference) if keys.any(is_forgotten) => Err(LAST_KEY.alarm(how, difference)),
+            _ => Ok(()),
         }
-        Ok(())
+    }
+
+    fn examine_reducers(&mut self, usual: &Variation, first: &Run) -> Result<(), Stop> {
+        let (count, how) = match usual.reducers {
+            Some(0 | 1) => return Ok(()),
+            Some(_) => (1, "with one reducer"),
+            None => (3, "with three reducers"),
+        };
+        self.compare(first, &Variation { reducers: Some(count), ..usual.clone() }, how, &REDUCERS)
+            .map(drop)
     }
 }
 
-/// What a warning says of a combiner that a front end has seen doing so.
+/// What a front end's warning says of a combiner that it has seen doing so.
 pub const CHANGES_KEYS: &str = "changes keys";
+
+/// What its warning says before the real last key of a reducer that has been given one more.
+pub const LAST_KEY_IS: &str = "the last key is ";

@@ -3,13 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use howdah_io::Location;
 use howdah_runtime::{Audience, SideFile};
 use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+use walkdir::{DirEntry, WalkDir};
 
 /// Every machine of a cluster has its own of these.
 const OF_THE_SYSTEM: [&str; 10] =
@@ -26,6 +27,7 @@ pub(crate) struct Observer(Mutex<Findings>);
 
 #[derive(Default)]
 pub(crate) struct Findings {
+    pub(crate) jobs: usize,
     pub(crate) has_shuffle: bool,
     pub(crate) has_combiner: bool,
     pub(crate) inputs: Vec<Location>,
@@ -72,16 +74,30 @@ impl Findings {
 impl Audience for Observer {
     fn begin(&self, inputs: Vec<Location>, has_shuffle: bool, has_combiner: bool) {
         let findings = &mut *self.findings();
+        findings.jobs += 1;
         findings.inputs.extend(inputs);
         findings.has_shuffle |= has_shuffle;
         findings.has_combiner |= has_combiner;
         // A path that is put together at run time most likely leads to where the job started.
-        let neighbours =
-            std::fs::read_dir(".").into_iter().flatten().flatten().map(|entry| entry.path());
+        let is_users = |file: &PathBuf| {
+            !file.to_string_lossy().contains("/.") && !file.with_file_name("pyvenv.cfg").exists()
+        };
+        let neighbours = (1..=2).flat_map(|depth| {
+            WalkDir::new(".").min_depth(depth).max_depth(depth).into_iter().flatten()
+        });
+        let neighbours = neighbours.map(DirEntry::into_path).filter(is_users);
         let files = findings.mentioned.iter().cloned().chain(neighbours).take(MOST_WATCHED);
         // A program that is named by its absolute path is taken to be installed on all nodes.
+        let named = findings
+            .mentioned
+            .iter()
+            .filter(|own| own.is_absolute() && is_program(own))
+            .cloned()
+            .chain(std::env::current_exe());
+        let named: Vec<_> = named.filter_map(|own| own.canonicalize().ok()).collect();
+        let is_installed = |file: &Path| file.canonicalize().is_ok_and(|own| named.contains(&own));
         let files =
-            files.filter(|file| file.is_file() && !is_program(file) && findings.is_foreign(file));
+            files.filter(|file| file.is_file() && !is_installed(file) && findings.is_foreign(file));
         findings.watch =
             inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok().map(|watch| {
                 let add = |file: PathBuf| {
@@ -114,8 +130,16 @@ fn files_in(text: &str) -> Vec<PathBuf> {
 
 fn is_program(file: &Path) -> bool {
     const SUFFIXES: [&str; 10] = ["py", "sh", "awk", "pl", "rb", "js", "R", "php", "lua", "sed"];
-    let Ok(metadata) = file.metadata() else { return false };
     let is_script =
         file.extension().is_some_and(|own| SUFFIXES.iter().any(|suffix| own == *suffix));
-    is_script || metadata.is_file() && metadata.permissions().mode() & 0o111 != 0
+    is_script || read_mark(file).is_ok_and(|mark| matches!(&mark, b"#!" | b"\x7fE"))
+}
+
+/// The first two bytes of a regular `file`.
+fn read_mark(file: &Path) -> std::io::Result<[u8; 2]> {
+    let mut mark = [0; 2];
+    if file.is_file() {
+        std::fs::File::open(file)?.read_exact_at(&mut mark, 0)?;
+    }
+    Ok(mark)
 }

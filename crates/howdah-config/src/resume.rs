@@ -86,7 +86,10 @@ pub fn without_secret(invocation: &mut Invocation, name: &str, value: &str) -> S
     let is_reference = |inner: &str| !inner.contains(['}', '-']);
     let inner = value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
     match secrets::is_secret(name) && !value.is_empty() && !inner.is_some_and(is_reference) {
-        true => invocation.refer_to(name),
+        true => {
+            secrets::note(value);
+            invocation.refer_to(name)
+        }
         false => value.to_owned(),
     }
 }

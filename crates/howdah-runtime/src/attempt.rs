@@ -32,8 +32,8 @@ pub(crate) struct Briefing {
     pub(crate) units: Option<Range<usize>>,
     /// How many attempts at them have failed.
     pub(crate) failures: u32,
-    /// Those of its records that it is to read, if not all, and whether it is to go through them in steps.
-    pub(crate) selection: Option<(Vec<Range<u64>>, bool)>,
+    /// Which of its records it is to read, if not all.
+    pub(crate) sifting: Option<Sifting>,
     /// How often the driver would like a pulse.
     pub(crate) pace: Duration,
     /// How long it may go without progress.
@@ -42,6 +42,16 @@ pub(crate) struct Briefing {
     pub(crate) stores: Vec<(String, Settings)>,
     /// Where this machine keeps its copies of parcels, unless it is the driver's.
     pub(crate) node_cache: Option<PathBuf>,
+}
+
+/// Some of a task's records. A reducer's are whole groups, unless `groups` has chosen those already.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Sifting {
+    /// Their numbers, in order.
+    pub(crate) ranges: Vec<Range<u64>>,
+    pub(crate) groups: Option<Vec<Range<u64>>>,
+    /// Whether the driver wants to know just how far the task has come.
+    pub(crate) is_stepped: bool,
 }
 
 /// What an attempt says in return, on the same socket.

@@ -16,6 +16,9 @@ pub trait Code: Serialize + DeserializeOwned {
     /// Tells a binary which of its front ends a task is for.
     const KIND: &str;
 
+    /// Whether its reducers can be given single records of a group, by a [`Sieve`](crate::Sieve).
+    const SIFTS_IN_GROUPS: bool = false;
+
     /// Adds all that its results depend on, but for the input and the `shipped` files.
     fn describe(&self, recipe: &mut Recipe, shipped: &[SideFile]) -> anyhow::Result<()>;
 

@@ -23,6 +23,8 @@ pub enum Twist {
     Reversed,
     /// They come in an order that looks random.
     Shuffled,
+    /// A reducer that is a script gets one more key at its end.
+    ExtraKey,
 }
 
 /// How a driver's jobs are rehearsed. Each split gets a process of its own.

@@ -59,6 +59,15 @@ fn each_dependence_is_named_with_a_small_difference() {
                 "-mapper cat -reducer \"sh -c 'sort -k2 | head'\" -numReduceTasks 50".to_owned(),
                 &["the number of reducers"],
             ),
+            (
+                "-mapper 'sed 1d' -reducer \"sh -c 'cut -f1 | uniq'\"".to_owned(),
+                &["split boundaries", "the mappers give"],
+            ),
+            (
+                "-mapper 'sed s/Key[0-9]*/all/' -reducer 'awk -v forgets=1 -f sum.awk'".to_owned(),
+                &["forgets its last key", "+ all"],
+            ),
+            ("-mapper \"awk 'BEGIN { srand() } rand() < 0.5'\"".to_owned(), &["depends on chance"]),
             ("-mapper 'shuf -n 9'".to_owned(), &["depends on chance", "unseeded"]),
             (
                 "-mapper optional.sh".to_owned(),
@@ -80,12 +89,14 @@ fn each_dependence_is_named_with_a_small_difference() {
 fn correct_jobs_raise_no_alarm() {
     let sandbox = with_rows(3000);
     sandbox.write("needs.sh", "grep -vwFf stop.txt");
+    sandbox.write("rounded.awk", SUM.replace("%.17g", "%.2f"));
     let first = "-reducer \"awk '!seen[\\$1]++'\"";
     for arguments in [
         "-mapper cat -combiner 'awk -f sum.awk' -reducer 'awk -f sum.awk'".to_owned(),
         "-mapper cat -reducer \"sh -c 'sort -k2 | head'\" -numReduceTasks 1".to_owned(),
         format!("-mapper cat {first} -D howdah.input-order=true"),
         format!("-mapper cat {first} -D stream.num.map.output.key.fields=2 -partitioner KeyFieldBasedPartitioner -D num.key.fields.for.partition=1"),
+        "-mapper cat -reducer \"awk -f rounded.awk\"".to_owned(),
         "-mapper 'sed 1d' -D mapreduce.input.fileinputformat.split.minsize=999999999".to_owned(),
         "-mapper needs.sh -files stop.txt -reducer NONE --compress gzip --engine spark".to_owned(),
         "-mapper 'sed s/^/DoubleValueSum:/' -reducer aggregate -outputformat SequenceFileOutputFormat".to_owned(),

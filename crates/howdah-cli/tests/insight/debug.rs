@@ -107,3 +107,28 @@ fn it_says_when_the_input_is_not_the_cause() {
     sandbox.clean();
     sandbox.howdah("debug").failed(1, &["there is no job"]);
 }
+
+#[test]
+fn a_reducers_groups_are_not_torn_apart() {
+    let rows: String = (0..2000).map(|number| format!("k{}\t{number}\n", number / 20)).collect();
+    let reducer = "import itertools, sys\nfor key, rows in itertools.groupby(sys.stdin, lambda row: row.split()[0]):\n    1 / (len(list(rows)) - 1)";
+    let sandbox = Sandbox::with(&[("in/rows", &(rows + "k3lonely\t7\n")), ("r.py", reducer)]);
+    debug(
+        &sandbox,
+        "-mapper cat -reducer 'python3 r.py'",
+        &["This makes the task fail:\n  partition 0: k3lonely\t7\n"],
+    );
+}
+
+#[test]
+fn a_secret_in_a_record_or_a_command_is_hidden_however_long() {
+    let secret = "hunter2".repeat(50);
+    let sandbox = Sandbox::with(&[("in", &format!("a\n{secret}\nb\n"))]);
+    sandbox.howdah(&format!("streaming -input in -output out -mapper \"awk '/^hu/ {{ exit 2 }}' x={secret}\" -cmdenv API_TOKEN={secret}")).failed(1, &[]);
+    for (command, text) in [
+        (format!("debug -cmdenv API_TOKEN={secret}"), "line 2: (hidden)"),
+        ("show".to_owned(), "x=(hidden)"),
+    ] {
+        assert!(!sandbox.howdah(&command).printed(0, &[text]).stdout.contains("hunter"));
+    }
+}

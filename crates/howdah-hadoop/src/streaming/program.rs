@@ -4,14 +4,15 @@ use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
-use howdah_check::CHANGES_KEYS;
+use howdah_check::{CHANGES_KEYS, LAST_KEY_IS};
 use howdah_io::input::{Reader, UnitInput};
 use howdah_io::listing::InputFile;
 use howdah_io::text::{PairSplitter, excerpt};
 use howdah_io::writable::{Kind, Kinds};
 use howdah_runtime::resume::Recipe;
 use howdah_runtime::{
-    Builtin, Code, Output, PartOutput, Program, Secrets, ShuffleOutput, SideFile, Sieve, Unit,
+    Builtin, Code, Output, PartOutput, Program, Secrets, ShuffleOutput, SideFile, Sieve, Twist,
+    Unit,
 };
 use howdah_shuffle::SortedInput;
 use serde::{Deserialize, Serialize};
@@ -20,7 +21,7 @@ use super::collector::{BATCH_BYTES, Collector, ToPart, ToPartition, ToShuffle};
 use super::pipe::{
     Messages, Script, ScriptInput, ScriptSettings, as_shell_command, files_named_by,
 };
-use super::sifted::Sifted;
+use super::sifted::{Sifted, first_field};
 use super::sorted::{self, Counts};
 use super::wire::{Feeding, Hearing, Listener};
 use crate::keys::{Route, Router};
@@ -69,6 +70,7 @@ pub(super) struct Piped {
 
 impl Code for Streaming {
     const KIND: &str = "streaming";
+    const SIFTS_IN_GROUPS: bool = true;
 
     fn describe(&self, recipe: &mut Recipe, shipped: &[SideFile]) -> Result<()> {
         const REDUCING: usize = 1;
@@ -95,8 +97,9 @@ impl Code for Streaming {
     ) -> Option<String> {
         let script =
             &if input.is_some() { self.mapper.command() } else { self.reducer.command() }?.script;
-        // Else it is what the script has printed that fails.
-        let is_own_failure = message.starts_with(&script.to_string());
+        // Else it is what the script has printed that fails, or it would find more files by hand.
+        let is_own_failure =
+            message.starts_with(&script.to_string()) && !message.contains("not shipped");
         is_own_failure
             .then(|| as_shell_command(script, &self.scripts.environment, input, shipped))?
     }
@@ -145,7 +148,7 @@ impl Program for Streaming {
         };
         let (route, map_order) = (Route::new(&self.router, output), self.combining_order.as_ref());
         // Under a comparator, a combiner may well change the later fields of a key.
-        let keys = (unit.is_rehearsal && self.router.order.is_none()).then(HashSet::new);
+        let keys = (unit.twist.is_some() && self.router.order.is_none()).then(HashSet::new);
         let mut collector =
             ToPartition { route, partition, map_order, line: Vec::new(), keys, records: 0 };
         let feed =
@@ -248,7 +251,11 @@ impl Streaming {
         // Hadoop starts a reducer that has no input and minds its exit status, but not its words.
         let is_heard = input.records() > 0;
         let feed = |script: &mut ScriptInput<'_>| {
-            self.feed_sorted(reducer, input, script).map(|fed| counts = fed)
+            counts = self.feed_sorted(reducer, input, script)?;
+            match unit.twist {
+                Some(Twist::ExtraKey) => self.feed_extra_key(reducer, unit, input, script),
+                _ => Ok(()),
+            }
         };
         let messages =
             reducer.run(&self.scripts, unit, feed, is_heard.then_some(&mut collector))?;
@@ -268,6 +275,28 @@ impl Streaming {
         let prepare =
             |key: &[u8], value: &[u8], out: &mut Vec<u8>| Ok(format.prepare(key, value, out)?);
         sorted::reduce(input, &self.router, make, prepare, |records| part.write_all(records))
+    }
+
+    /// Feeds the last record again under a new key, which is still a number if it was one.
+    fn feed_extra_key(
+        &self,
+        reducer: &Piped,
+        unit: &Unit<'_>,
+        input: &SortedInput,
+        script: &mut ScriptInput<'_>,
+    ) -> Result<()> {
+        let (mut last, mut bytes) = (None, Vec::new());
+        self.for_each_pair(input, |key, value| {
+            last = Some((key.to_vec(), value.to_vec()));
+            Ok(())
+        })?;
+        let Some((key, value)) = last.filter(|_| self.router.kinds.0 == Kind::Text) else {
+            return Ok(());
+        };
+        let (field, rest) = key.split_at(first_field(&key).len());
+        unit.warn(format!("{LAST_KEY_IS}{}", String::from_utf8_lossy(field)));
+        reducer.feeding.write(self.router.kinds, &[field, b"9", rest].concat(), &value, &mut bytes);
+        script.write(&bytes)
     }
 
     /// Calls `take` with each pair of `input`, which is in order if the unit has one thread.
@@ -290,10 +319,10 @@ impl Streaming {
         script: &mut ScriptInput<'_>,
     ) -> Result<Counts> {
         if let Some(sieve) = Sieve::of_reducers() {
-            let mut sifted =
-                Sifted { sieve, feeding: &command.feeding, script, waiting: Vec::new() };
-            let reading =
-                self.for_each_pair(input, |key, value| sifted.offer(self.router.kinds, key, value));
+            let mut sifted = Sifted::new(sieve, &command.feeding, script);
+            let reading = self.for_each_pair(input, |key, value| {
+                sifted.offer_sorted(self.router.kinds, key, value)
+            });
             return sifted.finish(reading).map(|()| Counts::default());
         }
         let format = |key: &[u8], value: &[u8], out: &mut Vec<u8>| {
@@ -339,8 +368,8 @@ impl Piped {
     fn feed_split(&self, mut reader: Reader<'_>, script: &mut ScriptInput<'_>) -> Result<u64> {
         let (mut bytes, kinds) = (Vec::new(), reader.kinds());
         if let Some(sieve) = Sieve::of_maps() {
-            let mut sifted = Sifted { sieve, feeding: &self.feeding, script, waiting: bytes };
-            let reading = reader.for_each(|key, value| sifted.offer(kinds, key, value));
+            let mut sifted = Sifted::new(sieve, &self.feeding, script);
+            let reading = reader.for_each(|key, value| sifted.offer(kinds, key, value).map(drop));
             return sifted.finish(reading).map(|()| 0);
         }
         let (Feeding::Values, Some(text)) = (&self.feeding, reader.as_text()) else {

@@ -110,13 +110,14 @@ impl FileInput {
         if let Some(pieces) = sizing.sample_pieces {
             // A user who raises the least size past a file's has ruled out that it is cut.
             let may_cut = |file: &InputFile| file.codec == Codec::Plain && least_size < file.length;
-            let mut splits = match cutting {
-                Cutting::ByLines(lines) => split::by_lines(&files, lines)?,
+            let splits = match cutting {
+                Cutting::ByLines(lines) => {
+                    split::by_lines(&files, lines)?.into_iter().take(MOST_SAMPLED_SPLITS).collect()
+                }
                 _ => split::sampled(&files, pieces, may_cut, |file| {
                     format.is_text() && file.codec == Codec::Plain && utf16::is_utf16(file)
                 })?,
             };
-            splits.truncate(MOST_SAMPLED_SPLITS);
             return Ok(Self { files, splits, format });
         }
         let cut = |whole: &HashSet<_>| {

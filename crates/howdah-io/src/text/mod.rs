@@ -19,6 +19,10 @@ pub use record::{Record, Words};
 /// The start of `bytes`, for a message.
 pub fn excerpt(bytes: &[u8]) -> String {
     const EXCERPT_BYTES: usize = 200;
-    let more = if bytes.len() > EXCERPT_BYTES { "…" } else { "" };
-    format!("{}{more}", String::from_utf8_lossy(&bytes[..bytes.len().min(EXCERPT_BYTES)]))
+    // A secret that is cut can no longer be told.
+    const LONGEST_SECRET: usize = 16 << 10;
+    let text =
+        crate::secrets::hide(String::from_utf8_lossy(&bytes[..bytes.len().min(LONGEST_SECRET)]));
+    let more = if text.len() > EXCERPT_BYTES { "…" } else { "" };
+    format!("{}{more}", &text[..text.floor_char_boundary(EXCERPT_BYTES)])
 }

@@ -7,13 +7,14 @@ use std::time::Duration;
 use anyhow::{Error, Result, anyhow, bail};
 use howdah_io::input::{FileInput, InputFormat, UnitInput};
 use howdah_io::listing::InputFile;
+use howdah_io::secrets;
 use howdah_io::text::excerpt;
 
 use super::job::Job;
 use super::narrowing::{self, Selection};
 use super::stages::Round;
 use super::watcher;
-use crate::attempt::{Assignment, Briefing, Pass, Pulse, Report, Trail};
+use crate::attempt::{Assignment, Briefing, Pass, Pulse, Report, Sifting, Trail};
 use crate::engine::{Engine, FailurePlace, Observer};
 use crate::failure::{Explained, Failure};
 use crate::resume::Inquiry;
@@ -28,6 +29,13 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(10);
 const MOST_LISTED: usize = 10;
 const MOST_QUOTED_BYTES: usize = 2000;
 
+const UNRELIABLE: &str =
+    "The failure does not repeat reliably: the same records have both failed and succeeded.";
+const NO_RECORD: &str =
+    "The failure does not depend on the input: the task fails with no records at all.";
+const ANY_RECORD: &str =
+    "The failure does not depend on the input: each record that was tried makes it fail, such as:";
+
 /// Looks into the failure in a stage that has this `pass`. The error is [`Explained`] unless that fails.
 pub(super) fn inquire<P: Code>(
     job: &Job<'_, P>,
@@ -40,11 +48,11 @@ pub(super) fn inquire<P: Code>(
     briefing.timeout = briefing
         .timeout
         .map(|own| if inquiry.culprit.has_timed_out { own.min(LONGEST_SILENCE) } else { own });
-    let mut inquirer = Inquirer { job, pass, briefing, engine };
+    let mut inquirer = Inquirer { job, pass, briefing, groups: None, engine };
     inquirer.explain(inquiry).map_or_else(
         |error| error,
         |text| {
-            terminal::output(text);
+            terminal::output(secrets::hide(text));
             Explained.into()
         },
     )
@@ -61,6 +69,8 @@ struct Inquirer<'a, P> {
     /// Its one task is that which is tried.
     pass: Pass,
     briefing: Briefing,
+    /// Those that fail, once they have been found and their records are tried.
+    groups: Option<Vec<Range<u64>>>,
     engine: &'a mut dyn Engine,
 }
 
@@ -81,44 +91,59 @@ impl<P: Code> Inquirer<'_, P> {
                 whole.message
             ));
         };
+        let is_reducer = !self.job.plan.stages[self.pass.stage].is_map();
         let (mut verdict, mut last) = (None, whole);
         if only.is_none() {
-            let mut fails = |own: &Selection, is_stepped| {
+            selection = self.narrow(selection, reached, &kind)?;
+            match self.fails_as(&kind, &selection, false)? {
+                Some(again) => last = again,
+                None => return Ok(format!("{UNRELIABLE}\n\nerror: {}", last.message)),
+            }
+            let mut others = (0..3)
+                .map(|number| Selection::of(number..number + 1))
+                .filter(|own| *own != selection);
+            let mut other_fails = || {
                 Ok::<_, Error>(
-                    self.attempt(own, is_stepped)?.filter(|own| signature(&own.message) == kind),
+                    self.fails_as(&kind, &others.next().unwrap_or_default(), false)?.is_some(),
                 )
             };
-            if let Some(empty) = fails(&Selection::default(), false)? {
-                (selection, last) = (Selection::default(), empty);
-                verdict = Some(
-                    "The failure does not depend on the input: the task fails with no records at all.",
-                );
-            } else {
-                selection = narrowing::narrow(selection, reached, |own, is_stepped| {
-                    Ok(fails(own, is_stepped)?.and_then(|own| own.trail.reached))
-                })?;
-                match fails(&selection, false)? {
-                    Some(again) => last = again,
-                    None => {
-                        return Ok(format!(
-                            "The failure does not repeat reliably: the same records have both failed and succeeded.\n\nerror: {}",
-                            last.message
-                        ));
-                    }
-                }
-                let mut others = (0..3)
-                    .map(|number| Selection::of(number..number + 1))
-                    .filter(|own| *own != selection);
-                let mut other_fails =
-                    || Ok::<_, Error>(fails(&others.next().unwrap_or_default(), false)?.is_some());
-                if selection.count() == 1 && other_fails()? && other_fails()? {
-                    verdict = Some(
-                        "The failure does not depend on the input: each record that was tried makes it fail, such as:",
-                    );
+            if selection.count() <= 1 && other_fails()? && other_fails()? {
+                verdict = Some(ANY_RECORD);
+                if let Some(empty) = self.fails_as(&kind, &Selection::default(), false)? {
+                    (verdict, selection, last) = (Some(NO_RECORD), Selection::default(), empty);
                 }
             }
         }
-        self.report(verdict, &selection, &last)
+        // Whole groups come first, since half a group may fail where the whole does not.
+        let mut count = selection.count();
+        if is_reducer && P::SIFTS_IN_GROUPS && count > 0 {
+            self.groups = Some(selection.0.clone());
+            let all = Selection::of(0..u64::MAX);
+            if let Some(reached) =
+                self.fails_as(&kind, &all, true)?.and_then(|own| own.trail.reached)
+            {
+                let records = self.narrow(all, reached, &kind)?;
+                if let Some(again) = self.fails_as(&kind, &records, false)? {
+                    (count, last) = (records.count(), again);
+                }
+            }
+        }
+        self.report(verdict, &selection, count, &last)
+    }
+
+    fn narrow(&mut self, failing: Selection, reached: Range<u64>, kind: &str) -> Result<Selection> {
+        narrowing::narrow(failing, reached, |own, is_stepped| {
+            Ok(self.fails_as(kind, own, is_stepped)?.and_then(|own| own.trail.reached))
+        })
+    }
+
+    fn fails_as(
+        &mut self,
+        kind: &str,
+        selection: &Selection,
+        is_stepped: bool,
+    ) -> Result<Option<Failed>> {
+        Ok(self.attempt(selection, is_stepped)?.filter(|own| signature(&own.message) == kind))
     }
 
     /// Tries the last of `units`, and then all. A combiner may have failed of an earlier one's records.
@@ -143,7 +168,8 @@ impl<P: Code> Inquirer<'_, P> {
     fn attempt(&mut self, selection: &Selection, is_stepped: bool) -> Result<Option<Failed>> {
         // No receipt counts in the directory of a merge.
         self.pass.directory = PassDir::new(&self.job.directory, self.pass.stage, true);
-        self.briefing.selection = Some((selection.0.clone(), is_stepped));
+        self.briefing.sifting =
+            Some(Sifting { ranges: selection.0.clone(), groups: self.groups.clone(), is_stepped });
         let mut witness = Witness { busy: self.job.busy, failure: None };
         let result = self.engine.run(self.job.prepare(&self.pass, &self.briefing)?, &mut witness);
         work_dir::discard(&self.pass.directory.0);
@@ -153,14 +179,16 @@ impl<P: Code> Inquirer<'_, P> {
         Ok(Some(Failed { message, trail: place.trail }))
     }
 
+    /// The `selection` has failed, of which `count` records are needed.
     fn report(
         &self,
         verdict: Option<&str>,
         selection: &Selection,
+        count: u64,
         failed: &Failed,
     ) -> Result<String> {
         let (units, shown) = (&self.pass.tasks[0].units, &failed.trail.shown);
-        let mut text = match (verdict, selection.count()) {
+        let mut text = match (verdict, count) {
             (Some(verdict), _) => verdict.to_owned(),
             (None, 1) => "This makes the task fail:".to_owned(),
             (None, count) => format!("These {count} together make the task fail:"),
@@ -176,12 +204,14 @@ impl<P: Code> Inquirer<'_, P> {
         for (place, (_, record)) in places.iter().zip(listed) {
             write!(text, "\n  {place}: {}", excerpt(record.strip_suffix(b"\n").unwrap_or(record)))?;
         }
-        if selection.count() > listed.len() as u64 {
-            write!(text, "\n  and {} more", selection.count() - listed.len() as u64)?;
+        if count > listed.len() as u64 {
+            write!(text, "\n  and {} more", count - listed.len() as u64)?;
         }
         let records: Vec<u8> = shown.iter().flat_map(|own| own.1.clone()).collect();
-        let is_quotable =
-            shown.len() as u64 == selection.count() && records.len() <= MOST_QUOTED_BYTES;
+        let plain = String::from_utf8_lossy(&records);
+        let is_quotable = shown.len() as u64 == count
+            && records.len() <= MOST_QUOTED_BYTES
+            && secrets::hide(&plain) == plain;
         let script =
             self.job.plan.program.reproduce(&failed.message, file, &self.job.setup.side_files);
         let command = match script.filter(|_| is_quotable) {
@@ -232,13 +262,20 @@ impl Observer for Witness<'_> {
     }
 }
 
-/// What two failures of one kind have in common: the first line and a script's last, less data and paths.
+/// What two failures of one kind have in common: the first line, a script's last, and the place in a
+/// traceback. Paths differ from attempt to attempt, and numbers may count records.
 fn signature(message: &str) -> String {
+    let place = message
+        .lines()
+        .rfind(|line| line.contains("  File \""))
+        .and_then(|line| line.split_once(", line "));
     let lines =
         message.lines().take(1).chain(message.lines().rfind(|line| line.starts_with("  | ")));
-    let unquoted = lines.flat_map(|line| line.split(['\'', '"', '`']).step_by(2));
-    let words = unquoted.flat_map(str::split_whitespace).filter(|word| !word.contains('/'));
-    words.flat_map(str::chars).filter(|own| !own.is_ascii_digit()).collect()
+    let is_lasting = |word: &&str| {
+        !word.contains('/') && (word.contains(['\'', '"', '`']) || !word.contains(char::is_numeric))
+    };
+    let words = lines.flat_map(str::split_whitespace).filter(is_lasting);
+    words.chain(place.map(|(_, line)| line)).collect()
 }
 
 /// Where each of the records with these `numbers` in `units` is, and the file of the last.

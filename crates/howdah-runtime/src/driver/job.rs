@@ -213,7 +213,7 @@ impl<P: Code> Job<'_, P> {
             task: 0,
             units: None,
             failures: 0,
-            selection: None,
+            sifting: None,
             pace,
             timeout: self.setup.tolerance.timeout,
             secrets: self.secrets.clone(),

@@ -47,11 +47,15 @@ struct State {
 pub(crate) struct Resumable {
     id: String,
     kept: Option<u64>,
+    has_culprit: bool,
 }
 
 impl fmt::Display for Resumable {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let id = &self.id;
+        if self.has_culprit && !terminal::speaks_as_hadoop() {
+            writeln!(formatter, "`howdah debug {id}` looks for the record at fault")?;
+        }
         match self.kept {
             None | Some(0) => write!(formatter, "`howdah resume {id}` runs it again"),
             Some(kept) => write!(
@@ -243,7 +247,11 @@ impl State {
         }
         let _ = file.card.settle();
         file.save();
-        Some(Resumable { id: file.card.id.clone(), kept: file.card.kept })
+        Some(Resumable {
+            id: file.card.id.clone(),
+            kept: file.card.kept,
+            has_culprit: file.card.culprit.is_some(),
+        })
     }
 }
 

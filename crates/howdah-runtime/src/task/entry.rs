@@ -81,8 +81,8 @@ fn take_up<P: Code>(briefing: Briefing, directory: &Path, name: String) -> Resul
     let mut plan: Plan<P> = work_dir::load(&briefing.plan.local()?)?;
     plan.program.restore(briefing.secrets);
     let pass: Pass = work_dir::load(&briefing.pass.local()?)?;
-    if let Some((ranges, is_stepped)) = briefing.selection {
-        sieve::install(ranges, is_stepped, plan.stages[pass.stage].is_map());
+    if let Some(sifting) = briefing.sifting {
+        sieve::install(sifting, plan.stages[pass.stage].is_map());
     }
     let whole = &pass.tasks[briefing.task];
     Ok(Task {

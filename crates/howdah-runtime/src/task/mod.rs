@@ -237,10 +237,10 @@ impl<P> Task<P> {
             temporary_directory,
             output_directories,
             deliveries,
-            threads: self.assignment.threads,
+            threads: if self.pass.twist.is_some() { 1 } else { self.assignment.threads },
             codec_threads: self.codec_threads(),
             destinations: &self.plan.destinations,
-            is_rehearsal: self.pass.twist.is_some(),
+            twist: self.pass.twist,
             tally: Default::default(),
             heaviest: Default::default(),
         })

@@ -13,7 +13,7 @@ use howdah_shuffle::SortedInput;
 
 use super::{Delivery, PartOutput, ShuffleOutput, live};
 use crate::history::{self, Flow, TaskRecord};
-use crate::{Builtin, Counters, Destination, Heaviest, Tally, UserCounters};
+use crate::{Builtin, Counters, Destination, Heaviest, Tally, Twist, UserCounters};
 
 /// The user's code for one stage, as a task has rebuilt it from the plan.
 ///
@@ -71,8 +71,8 @@ pub struct Unit<'a> {
     /// How many of those its memory allows a codec.
     pub(super) codec_threads: usize,
     pub(super) destinations: &'a [Destination],
-    /// Whether the job is only being checked, on a sample.
-    pub is_rehearsal: bool,
+    /// What is done otherwise, if the job is only being checked on a sample.
+    pub twist: Option<Twist>,
     pub(super) tally: Mutex<Tally>,
     pub(super) heaviest: Mutex<Heaviest>,
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::lifeline;
-use crate::attempt::Note;
+use crate::attempt::{Note, Sifting};
 
 /// The driver is told of this many steps through a selection, and of this many records.
 const STEPS: u64 = 256;
@@ -23,6 +23,7 @@ static SIEVE: OnceLock<Sieve> = OnceLock::new();
 pub struct Sieve {
     /// In order.
     ranges: Vec<Range<u64>>,
+    groups: Option<Vec<Range<u64>>>,
     count: u64,
     /// How many steps the driver wants to hear of.
     steps: u64,
@@ -36,13 +37,14 @@ pub struct Sieve {
     step: [AtomicU64; 2],
 }
 
-pub(super) fn install(ranges: Vec<Range<u64>>, is_stepped: bool, is_of_maps: bool) {
+pub(super) fn install(Sifting { ranges, groups, is_stepped }: Sifting, is_of_maps: bool) {
     let (steps, admitted) = (if is_stepped { STEPS } else { 1 }, 0.into());
     let count = ranges.iter().map(|range| range.end - range.start).sum();
     let next_wanted = ranges.first().map_or(u64::MAX, |range| range.start).into();
     let (is_used, next, step) = Default::default();
     SIEVE.get_or_init(|| Sieve {
         ranges,
+        groups,
         count,
         steps,
         admitted,
@@ -89,6 +91,11 @@ impl Sieve {
             lifeline::tell(&Note::Shown(number, text()));
         }
         true
+    }
+
+    /// The numbers of the groups whose single records it sifts, unless it sifts whole groups.
+    pub fn groups(&self) -> Option<&[Range<u64>]> {
+        self.groups.as_deref()
     }
 
     /// Whether no further record is let through.

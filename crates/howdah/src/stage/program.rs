@@ -31,7 +31,7 @@ impl<K, V> Program for StageProgram<'_, K, V> {
         let feed = TextFeed {
             input,
             dialect: self.dialects.get(split.file),
-            is_sample: unit.is_rehearsal,
+            is_sample: unit.twist.is_some(),
         };
         let result = self.run_unit(unit, output, |outputs| {
             let gate = Gate(|| Ok(outputs.lock().unwrap_or_else(PoisonError::into_inner)));

@@ -10,7 +10,7 @@ use howdah_runtime::SideFile;
 use super::environment::variable_name;
 use super::{Environment, Script, command, named};
 
-/// There is none if it needs files that have their names only in a task's directory.
+/// There is none if it needs files or variables that only a task has.
 pub(crate) fn as_shell_command(
     script: &Script,
     environment: &Environment,
@@ -37,6 +37,16 @@ pub(crate) fn as_shell_command(
     let files = named::files_named_by(script, environment, shipped).into_iter();
     let code: String =
         files.filter_map(|file| named::read_script(&file)).chain([script.text.clone()]).collect();
+    let of_tasks = [
+        "mapreduce_task_",
+        "mapreduce_map_input_start",
+        "mapreduce_map_input_length",
+        "mapreduce_job_id",
+        "mapred_task_",
+    ];
+    if of_tasks.iter().any(|name| code.contains(name)) {
+        return None;
+    }
     let properties = environment
         .properties
         .names()
