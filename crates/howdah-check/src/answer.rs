@@ -1,6 +1,7 @@
 //! What a run has written, and whether two runs agree.
 //!
-//! They do if they have the same lines, in any order and in any part files, but for the rounding of floats.
+//! They do if they have the same lines, in any order and in any part files, but for the rounding of
+//! floats.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -58,7 +59,8 @@ impl Answer {
 
     /// How `other` differs from it, if it does.
     pub(crate) fn difference(&self, other: &Self) -> Option<Difference> {
-        // Lines that differ only in their numbers meet under one shape, where they pair off in order.
+        // Lines that differ only in their numbers meet under one shape, where they pair off in
+        // order.
         let mut shapes: BTreeMap<Vec<&str>, [Vec<Numbered<'_>>; 2]> = BTreeMap::new();
         for (side, (own, theirs)) in [(self, other), (other, self)].into_iter().enumerate() {
             for (line, count) in &own.0 {

@@ -118,7 +118,7 @@ const ORDER: Dependence = Dependence {
 const REDUCERS: Dependence = Dependence {
     name: "the number of reducers",
     likely_cause: "each reducer sees only its own keys, so a top ten or a total is one for each partition; set one reducer \
-        if that is meant",
+        if that is meant, and else see that it prints its last key",
 };
 const LAST_KEY: Dependence = Dependence {
     name: "the number of reducers, and where each one's input ends",

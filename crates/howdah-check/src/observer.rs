@@ -1,4 +1,5 @@
-//! Learns what a job is made of, and which of the user's files its tasks read without their being shipped.
+//! Learns what a job is made of, and which of the user's files its tasks read without their being
+//! shipped.
 
 use std::collections::{BTreeSet, HashMap};
 use std::mem::MaybeUninit;

@@ -126,7 +126,8 @@ fn split(setting: &str) -> Result<(&str, &str)> {
     setting.split_once('=').context("-D and -cmdenv need NAME=VALUE")
 }
 
-/// The value of the secret `name`: as it was `given`, as a variable has it, or as the user types it.
+/// The value of the secret `name`: as it was `given`, as a variable has it, or as the user types
+/// it.
 fn secret(name: &str, given: Option<&str>) -> Result<String> {
     let announce =
         |_: &String| terminal::inform(format_args!("Taking {name} from the environment"));

@@ -19,7 +19,8 @@ pub const TIMEOUT: &str = "mapreduce.task.timeout";
 pub const WORK_DIR: &str = "howdah.work-dir";
 /// What `--quiet` sets.
 pub const QUIET: &str = "howdah.quiet";
-/// Whether the reducers rely on getting each key's values in input order, as `howdah check` then lets them.
+/// Whether the reducers rely on getting each key's values in input order, as `howdah check` then
+/// lets them.
 pub const INPUT_ORDER: &str = "howdah.input-order";
 
 /// All of Howdah's own properties.
@@ -44,7 +45,8 @@ pub const USUAL_TIMEOUT: i64 = 600_000;
 /// Part files are numbered with five digits.
 pub const MAX_REDUCERS: i64 = 100_000;
 
-/// The engine and the scratch that `config` asks for, for jobs that write `output` if that is known.
+/// The engine and the scratch that `config` asks for, for jobs that write `output` if that is
+/// known.
 pub fn setup(
     config: &Configuration,
     side_files: Vec<SideFile>,
@@ -92,8 +94,8 @@ fn tolerance(config: &Configuration) -> Result<Tolerance> {
     })
 }
 
-/// Makes `setup` that of this process's command line. Its jobs show their progress, are in the history,
-/// and can be resumed. The user sets their reducers with `reducers_option`.
+/// Makes `setup` that of this process's command line. Its jobs show their progress, are in the
+/// history, and can be resumed. The user sets their reducers with `reducers_option`.
 pub fn attend(
     config: &Configuration,
     setup: &mut Setup,

@@ -57,7 +57,8 @@ pub fn apply_settings(config: &mut Configuration) {
     }
 }
 
-/// Adds each property that a result may depend on to `recipe`, with the stage that `stage_of` gives.
+/// Adds each property that a result may depend on to `recipe`, with the stage that `stage_of`
+/// gives.
 pub fn describe(
     config: &Configuration,
     recipe: &mut Recipe,

@@ -1,4 +1,5 @@
-//! Has libFuzzer run the target that `$FUZZ_TARGET` names. It writes that one's seeds to `$FUZZ_CORPUS`.
+//! Has libFuzzer run the target that `$FUZZ_TARGET` names. It writes that one's seeds to
+//! `$FUZZ_CORPUS`.
 
 #![no_main]
 

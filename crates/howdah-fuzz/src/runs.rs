@@ -1,4 +1,5 @@
-//! Run files. No mutation gets past their checksums, so the input says what to write and how to harm it.
+//! Run files. No mutation gets past their checksums, so the input says what to write and how to
+//! harm it.
 
 use std::path::Path;
 use std::sync::Mutex;
@@ -10,8 +11,9 @@ use howdah_shuffle::{
 
 use crate::Target;
 
-/// The first line is the harm, as triples of an offset from the end and bits to flip, after a count of
-/// bytes to cut. Each other is a record, whose first byte gives its partition, its size and any spill.
+/// The first line is the harm, as triples of an offset from the end and bits to flip, after a count
+/// of bytes to cut. Each other is a record, whose first byte gives its partition, its size and any
+/// spill.
 pub(crate) const RUN_FILES: Target = Target {
     name: "run-files",
     run: run_file,

@@ -18,7 +18,8 @@ pub fn note() {
     }
 }
 
-/// What is true while a [`note`] would change nothing. A hot loop may have other uses for that test.
+/// What is true while a [`note`] would change nothing. A hot loop may have other uses for that
+/// test.
 pub fn has_moved() -> &'static AtomicBool {
     &HAS_MOVED
 }

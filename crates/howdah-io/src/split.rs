@@ -47,7 +47,8 @@ pub struct SplitSizing {
     pub block_size: u64,
     /// The most, whatever the blocks.
     pub max_size: u64,
-    /// If set, only the head of each of a few files is read, in this many splits where it can be cut.
+    /// If set, only the head of each of a few files is read, in this many splits where it can be
+    /// cut.
     pub sample_pieces: Option<u64>,
 }
 

@@ -44,7 +44,8 @@ pub(crate) struct Briefing {
     pub(crate) node_cache: Option<PathBuf>,
 }
 
-/// Some of a task's records. A reducer's are whole groups, unless `groups` has chosen those already.
+/// Some of a task's records. A reducer's are whole groups, unless `groups` has chosen those
+/// already.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Sifting {
     /// Their numbers, in order.

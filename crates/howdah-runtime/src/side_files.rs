@@ -27,7 +27,8 @@ const OWN_COPY_BYTES: u64 = 1 << 20;
 /// The name of each level between a unit's root and its working directory.
 const LEVEL: &str = "howdah-task";
 
-/// Copies and unpacks `files` into the driver's directory `work`, and returns the root of the copies.
+/// Copies and unpacks `files` into the driver's directory `work`, and returns the root of the
+/// copies.
 pub(crate) fn copy_in(files: &[SideFile], work: &Location) -> Result<Location> {
     let root = work.child("files");
     let copies = working_directory(files, &root);

@@ -7,7 +7,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::Site;
 use crate::sandbox::{eventually, read_tree};
 
-/// Runs `job` with `$D` on the disk, and then on the site's store with the work directory there too.
+/// Runs `job` with `$D` on the disk, and then on the site's store with the work directory there
+/// too.
 fn assert_same_as_on_disk(site: &Site, job: &str) {
     let here =
         site.run(&format!("rm -rf out; D=$PWD; {job} -D fs.local.block.size=1048576")).succeeded();

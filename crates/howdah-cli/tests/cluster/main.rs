@@ -83,7 +83,8 @@ impl Site {
         read_tree(&self.sandbox.path("../copy"))
     }
 
-    /// What is in `$R` by the word of the store's own client, hidden files and open uploads included.
+    /// What is in `$R` by the word of the store's own client, hidden files and open uploads
+    /// included.
     fn remains(&self) -> Vec<String> {
         let script = match self.root.strip_prefix("s3a://bucket/") {
             Some(prefix) => {

@@ -111,7 +111,8 @@ impl Sandbox {
         self.finish(&mut self.command(arguments))
     }
 
-    /// Runs `command`, and checks that it leaves nothing of its own behind that it has not reported.
+    /// Runs `command`, and checks that it leaves nothing of its own behind that it has not
+    /// reported.
     pub(crate) fn finish(&self, command: &mut Command) -> Run {
         let run = self.leave(command);
         if [&run.stderr, &run.stdout].iter().any(|text| text.contains("is kept for three days")) {

@@ -50,7 +50,8 @@ const SETTERS: [(Opt, &[&str]); 11] = [
 ];
 
 impl CommandLine {
-    /// From low to high: defaults, site files, `-conf`, `-fs`, `-D`, `-jobconf`, and the dedicated options.
+    /// From low to high: defaults, site files, `-conf`, `-fs`, `-D`, `-jobconf`, and the dedicated
+    /// options.
     pub fn properties(&self, caller: Caller) -> Result<Configuration> {
         let mut config = Configuration::default();
         for (name, value) in DEFAULTS {

@@ -7,6 +7,7 @@
 //!                         └────────────► a stock class ─────────────┘
 //! ```
 
+mod code;
 mod collector;
 mod pipe;
 mod program;

@@ -6,21 +6,14 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result, bail};
 use howdah_check::{CHANGES_KEYS, LAST_KEY_IS};
 use howdah_io::input::{Reader, UnitInput};
-use howdah_io::listing::InputFile;
 use howdah_io::text::{PairSplitter, excerpt};
 use howdah_io::writable::{Kind, Kinds};
-use howdah_runtime::resume::Recipe;
-use howdah_runtime::{
-    Builtin, Code, Output, PartOutput, Program, Secrets, ShuffleOutput, SideFile, Sieve, Twist,
-    Unit,
-};
+use howdah_runtime::{Builtin, Output, PartOutput, Program, ShuffleOutput, Sieve, Twist, Unit};
 use howdah_shuffle::SortedInput;
 use serde::{Deserialize, Serialize};
 
 use super::collector::{BATCH_BYTES, Collector, ToPart, ToPartition, ToShuffle};
-use super::pipe::{
-    Messages, Script, ScriptInput, ScriptSettings, as_shell_command, files_named_by,
-};
+use super::pipe::{Messages, Script, ScriptInput, ScriptSettings};
 use super::sifted::{Sifted, first_field};
 use super::sorted::{self, Counts};
 use super::wire::{Feeding, Hearing, Listener};
@@ -66,51 +59,6 @@ pub(super) struct Piped {
     pub(super) script: Script,
     pub(super) feeding: Feeding,
     pub(super) hearing: Hearing,
-}
-
-impl Code for Streaming {
-    const KIND: &str = "streaming";
-    const SIFTS_IN_GROUPS: bool = true;
-
-    fn describe(&self, recipe: &mut Recipe, shipped: &[SideFile]) -> Result<()> {
-        const REDUCING: usize = 1;
-        recipe.add("the mapper", 0, &self.mapper)?;
-        recipe.add("the combiner", 0, &self.combiner)?;
-        recipe.add("the order of keys", 0, &(&self.router, &self.combining_order))?;
-        recipe.add("the reducer", REDUCING, &self.reducer)?;
-        let combiner = self.combiner.as_ref().and_then(Step::command);
-        for (command, stage) in
-            [(self.mapper.command(), 0), (combiner, 0), (self.reducer.command(), REDUCING)]
-        {
-            let named =
-                command.map(|own| files_named_by(&own.script, &self.scripts.environment, shipped));
-            named.into_iter().flatten().try_for_each(|path| recipe.add_named(path, stage))?;
-        }
-        self.scripts.environment.describe(recipe, REDUCING)
-    }
-
-    fn reproduce(
-        &self,
-        message: &str,
-        input: Option<&InputFile>,
-        shipped: &[SideFile],
-    ) -> Option<String> {
-        let script =
-            &if input.is_some() { self.mapper.command() } else { self.reducer.command() }?.script;
-        // Else it is what the script has printed that fails, or it would find more files by hand.
-        let is_own_failure =
-            message.starts_with(&script.to_string()) && !message.contains("not shipped");
-        is_own_failure
-            .then(|| as_shell_command(script, &self.scripts.environment, input, shipped))?
-    }
-
-    fn take_secrets(&mut self) -> Secrets {
-        self.scripts.environment.take_secrets()
-    }
-
-    fn restore(&mut self, secrets: Secrets) {
-        self.scripts.environment.restore(secrets);
-    }
 }
 
 impl Program for Streaming {

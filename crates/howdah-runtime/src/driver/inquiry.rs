@@ -1,4 +1,5 @@
-//! `howdah debug`: runs the task that has failed on fewer and fewer of its records, and says what it finds.
+//! `howdah debug`: runs the task that has failed on fewer and fewer of its records, and says what
+//! it finds.
 
 use std::fmt::Write;
 use std::ops::Range;
@@ -36,7 +37,8 @@ const NO_RECORD: &str =
 const ANY_RECORD: &str =
     "The failure does not depend on the input: each record that was tried makes it fail, such as:";
 
-/// Looks into the failure in a stage that has this `pass`. The error is [`Explained`] unless that fails.
+/// Looks into the failure in a stage that has this `pass`. The error is [`Explained`] unless that
+/// fails.
 pub(super) fn inquire<P: Code>(
     job: &Job<'_, P>,
     round: &Round<'_>,
@@ -146,7 +148,8 @@ impl<P: Code> Inquirer<'_, P> {
         Ok(self.attempt(selection, is_stepped)?.filter(|own| signature(&own.message) == kind))
     }
 
-    /// Tries the last of `units`, and then all. A combiner may have failed of an earlier one's records.
+    /// Tries the last of `units`, and then all. A combiner may have failed of an earlier one's
+    /// records.
     fn replay(&mut self, units: Range<usize>, selection: &Selection) -> Result<Option<Failed>> {
         if units.end > self.job.plan.units(self.pass.stage) {
             bail!("the job's input has changed, so the task that failed is no longer there");
@@ -262,8 +265,8 @@ impl Observer for Witness<'_> {
     }
 }
 
-/// What two failures of one kind have in common: the first line, a script's last, and the place in a
-/// traceback. Paths differ from attempt to attempt, and numbers may count records.
+/// What two failures of one kind have in common: the first line, a script's last, and the place in
+/// a traceback. Paths differ from attempt to attempt, and numbers may count records.
 fn signature(message: &str) -> String {
     let place = message
         .lines()

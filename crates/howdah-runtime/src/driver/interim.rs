@@ -1,7 +1,8 @@
 //! The outputs that a driver's jobs write only for it, or for each other.
 //!
-//! One that nobody holds goes when the next job starts, and so not while an error unwinds. A resumed
-//! driver passes over the jobs that are done, and can do without their outputs unless it reads them.
+//! One that nobody holds goes when the next job starts, and so not while an error unwinds. A
+//! resumed driver passes over the jobs that are done, and can do without their outputs unless it
+//! reads them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;

@@ -1,7 +1,7 @@
 //! One job, from its plan to its commit.
 //!
-//! Its stages run in *rounds*. Each takes up what those before it have finished, in this run or in an
-//! earlier one. A further round is needed only if scratch turns out damaged, or the disk full.
+//! Its stages run in *rounds*. Each takes up what those before it have finished, in this run or in
+//! an earlier one. A further round is needed only if scratch turns out damaged, or the disk full.
 
 use std::time::Duration;
 
@@ -70,7 +70,8 @@ impl<P: Code> Job<'_, P> {
         self.plan.stages.iter().try_for_each(|stage| listing::ensure_unchanged(stage.files()))
     }
 
-    /// Makes the directory of `pass`, and puts that within reach of tasks that have this `briefing`.
+    /// Makes the directory of `pass`, and puts that within reach of tasks that have this
+    /// `briefing`.
     pub(super) fn prepare<'a>(&'a self, pass: &'a Pass, briefing: &Briefing) -> Result<Work<'a>> {
         pass.directory.runs().create_directories()?;
         let file = self.scratch.child(format!("{}.pass", pass.directory.name()));

@@ -1,7 +1,7 @@
 //! Which of a job's units are done already, as the receipts in its directory show.
 //!
-//! Each unit has a *mark*: a hash of its stage's ingredients, and of its splits or else the attempts
-//! whose runs it reads. A receipt counts if its units' marks are still those of its pass.
+//! Each unit has a *mark*: a hash of its stage's ingredients, and of its splits or else the
+//! attempts whose runs it reads. A receipt counts if its units' marks are still those of its pass.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;

@@ -1,4 +1,5 @@
-//! Tells of a driver's jobs: in the history, on the terminal, and in the lines that Hadoop's clients look for.
+//! Tells of a driver's jobs: in the history, on the terminal, and in the lines that Hadoop's
+//! clients look for.
 
 use std::time::Duration;
 
@@ -108,7 +109,8 @@ impl Monitor {
         self.note(Event::Tasks { stage: self.stage.number, tasks });
     }
 
-    /// Notes the `share` of the latest stage that is done, and how far all maps and reducers are, from 0 to 100.
+    /// Notes the `share` of the latest stage that is done, and how far all maps and reducers are,
+    /// from 0 to 100.
     pub(super) fn advance(&mut self, share: f64, percents: [u8; 2], pulses: &[Pulse]) {
         if let Some(progress) = &mut self.progress {
             progress.advance(share);

@@ -59,7 +59,8 @@ impl Selection {
 
 /// Cuts down `failing`, of which the last records taken were `reached`.
 ///
-/// `fails` tries a selection, and gives the records that it has reached if it fails in the same way.
+/// `fails` tries a selection, and gives the records that it has reached if it fails in the same
+/// way.
 /// Those are exact only if it is asked to go in steps, which is slower.
 pub(super) fn narrow(
     mut failing: Selection,

@@ -25,7 +25,8 @@ const RECEIPTS_AT_ONCE: usize = 64;
 /// What the tasks of a stage, or those that merge its input, have made.
 #[derive(Default)]
 pub(super) struct Harvest {
-    /// By their places in the plan, less what is summed here, and with the weights of their run files.
+    /// By their places in the plan, less what is summed here, and with the weights of their run
+    /// files.
     reports: BTreeMap<(usize, usize), (Report, u64)>,
     /// About how many bytes each partition holds.
     weights: Vec<u64>,

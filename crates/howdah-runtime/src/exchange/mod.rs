@@ -1,8 +1,8 @@
 //! How run files get from one task to another.
 //!
-//! If the work directory is remote, a task sorts on its own disk, and uploads its run file [compressed](packed). A merge makes many
-//! small reads, so a reader first [copies](mirror) its share of each file to its own disk, in a few
-//! large ones.
+//! If the work directory is remote, a task sorts on its own disk, and uploads its run file
+//! [compressed](packed). A merge makes many small reads, so a reader first [copies](mirror) its
+//! share of each file to its own disk, in a few large ones.
 
 mod mirror;
 mod on_disk;

@@ -1,6 +1,7 @@
 //! What has happened in a job: its stages, their tasks, and the attempts that have failed.
 //!
-//! Here a *task* is what users know as one: a split or a partition. Times are in milliseconds since 1970.
+//! Here a *task* is what users know as one: a split or a partition. Times are in milliseconds since
+//! 1970.
 
 use std::collections::BTreeMap;
 

@@ -2,7 +2,8 @@
 
 use super::details::{self, Details, StageRecord};
 
-/// No advice is worth reading about a cause that costs less than these seconds, or this share of a job.
+/// No advice is worth reading about a cause that costs less than these seconds, or this share of a
+/// job.
 const LEAST_SECONDS: f64 = 0.3;
 const LEAST_SHARE: f64 = 0.3;
 

@@ -1,7 +1,7 @@
 //! The file that says which directories are a driver's.
 //!
-//! It has a line for each change, of which the last whole one counts: a [`Card`] as JSON, a tab, and
-//! the XXH3 of that JSON in decimal. The driver holds a lock on it for as long as it lives.
+//! It has a line for each change, of which the last whole one counts: a [`Card`] as JSON, a tab,
+//! and the XXH3 of that JSON in decimal. The driver holds a lock on it for as long as it lives.
 
 use std::ffi::OsString;
 use std::fs::{DirBuilder, File};

@@ -176,7 +176,8 @@ impl Lease {
         self.state().file.card.drafts.retain(|own| !is_removed(own));
     }
 
-    /// Removes what other jobs keep on the disks that this one uses, and returns whether there was anything.
+    /// Removes what other jobs keep on the disks that this one uses, and returns whether there was
+    /// anything.
     pub(crate) fn make_room(&self) -> bool {
         let disks = |card: &Card| {
             Vec::from_iter(card.places().filter_map(|own| Some(own.metadata().ok()?.dev())))

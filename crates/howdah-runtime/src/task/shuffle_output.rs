@@ -30,7 +30,8 @@ const LIKELY_EXPANSION: u64 = 16;
 /// The combiner runs once this many bytes of runs are waiting for it.
 const COMBINE_BYTES: u64 = 128 << 20;
 
-/// A rehearsal's parts grow from a few records on, so that even a tiny input has some of unequal size.
+/// A rehearsal's parts grow from a few records on, so that even a tiny input has some of unequal
+/// size.
 const FIRST_PART: usize = 128;
 const PART_GROWTH: usize = 4;
 

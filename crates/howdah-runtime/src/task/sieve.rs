@@ -1,4 +1,5 @@
-//! Lets only some of a task's records through, while `howdah debug` looks for those that make it fail.
+//! Lets only some of a task's records through, while `howdah debug` looks for those that make it
+//! fail.
 //!
 //! Records are numbered from 0, over all the task's units. It then has one thread.
 

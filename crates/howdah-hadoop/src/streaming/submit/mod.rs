@@ -62,7 +62,8 @@ impl Submission {
             Some(trial) => trial.equip(&mut setup),
             None => job::attend(&config, &mut setup, "-numReduceTasks")?,
         }
-        // Scripts see Hadoop's default. Only one that the user has set repeats a script's own failure.
+        // Scripts see Hadoop's default. Only one that the user has set repeats a script's own
+        // failure.
         for phase in ["map", "reduce"] {
             config.set_default(&format!("mapreduce.{phase}.maxattempts"), 4);
         }

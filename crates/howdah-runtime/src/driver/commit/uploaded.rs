@@ -43,7 +43,8 @@ fn is_held(Claim { output, token, .. }: &Claim) -> Result<Option<bool>> {
     file.status()?.map(|_| Ok(file.read()? == token.as_bytes())).transpose()
 }
 
-/// Gives up `claim`, with all uploads that are open, and any part files of a commit that was cut short.
+/// Gives up `claim`, with all uploads that are open, and any part files of a commit that was cut
+/// short.
 pub(crate) fn release(claim: &Claim) -> Result<()> {
     let (output, is_held) = (&claim.output, is_held(claim)?);
     if is_held == Some(false) {

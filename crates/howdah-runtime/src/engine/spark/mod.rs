@@ -108,7 +108,8 @@ impl Spark {
         }
     }
 
-    /// Has Spark run so many `tasks`, or else one for each core, and returns what each has accepted.
+    /// Has Spark run so many `tasks`, or else one for each core, and returns what each has
+    /// accepted.
     ///
     /// `watch` is called often, now and then with the number that are done.
     fn send(

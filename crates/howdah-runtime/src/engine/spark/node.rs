@@ -1,8 +1,8 @@
 //! What one of Spark's tasks does on its node.
 //!
-//! It reads an [`Errand`] on stdin, and prints one line. Then it closes stdout, since Spark can kill
-//! a task only while that waits for its command's exit status. How an attempt has ended goes into
-//! the shared directory, and any failure into that status too, so that Spark tries again.
+//! It reads an [`Errand`] on stdin, and prints one line. Then it closes stdout, since Spark can
+//! kill a task only while that waits for its command's exit status. How an attempt has ended goes
+//! into the shared directory, and any failure into that status too, so that Spark tries again.
 
 use std::env;
 use std::ffi::OsString;

@@ -1,4 +1,5 @@
-//! Takes the pulses of attempts on other machines to their driver, as files in the directory of the pass.
+//! Takes the pulses of attempts on other machines to their driver, as files in the directory of the
+//! pass.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
