@@ -18,6 +18,7 @@ use std::fs::{DirBuilder, TryLockError};
 use std::io::{Read, Seek, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -155,6 +156,8 @@ pub(crate) struct Listed {
     record: File,
     events: File,
     event_bytes: u64,
+    /// It forgets old jobs meanwhile, since just to list them would slow a short job.
+    pruner: Option<JoinHandle<()>>,
 }
 
 impl Listed {
@@ -164,7 +167,6 @@ impl Listed {
             .mode(0o700)
             .create(directory)
             .with_context(|| format!("cannot create {}", directory.display()))?;
-        ids(directory)?.iter().rev().skip(MAX_JOBS - 1).for_each(|old| forget(directory, old));
         // A job that is resumed has an entry already.
         let open = |suffix| {
             File::options().append(true).create(true).mode(0o600).open(path(directory, id, suffix))
@@ -174,7 +176,21 @@ impl Listed {
         record.file().lock()?;
         let events = open(EVENTS_SUFFIX)?;
         events.set_len(0)?;
-        Ok(Self { record, events, event_bytes: 0 })
+        let directory = directory.to_owned();
+        let prune = move || {
+            ids(&directory)
+                .iter()
+                .flatten()
+                .rev()
+                .skip(MAX_JOBS)
+                .for_each(|old| forget(&directory, old))
+        };
+        Ok(Self {
+            record,
+            events,
+            event_bytes: 0,
+            pruner: thread::Builder::new().spawn(prune).ok(),
+        })
     }
 
     pub(crate) fn update(&mut self, record: &JobRecord) {
@@ -201,6 +217,7 @@ impl Listed {
 
     /// Keeps the history within its size, once the job has ended.
     pub(crate) fn make_room(mut self) {
+        let _ = self.pruner.take().map(JoinHandle::join);
         let is_large =
             self.event_bytes + self.record.stream_position().unwrap_or(0) > SMALL_JOB_BYTES;
         let Some(directory) = self.record.path().parent().filter(|_| is_large) else { return };
@@ -294,7 +311,7 @@ pub fn kill(directory: &Path, job: &JobRecord) -> Result<State> {
             "{} has been told to stop, but still runs",
             job.id
         );
-        std::thread::sleep(KILL_POLL);
+        thread::sleep(KILL_POLL);
     }
 }
 
@@ -367,7 +384,7 @@ mod tests {
             std::fs::write(directory.path().join(format!("job_{number}_0001.jsonl")), VERSION_1)
                 .unwrap();
         }
-        add(20_000);
+        add(20_000).make_room();
         let jobs = all(directory.path()).unwrap();
         assert_eq!((jobs.len(), jobs[0].state), (MAX_JOBS + 1, State::Running));
     }
