@@ -1,6 +1,6 @@
 //! Finds the processes that have left a task's group, as `timeout` and `setsid` make them do.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use rustix::process::{Pid, Signal, kill_process};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
@@ -17,12 +17,14 @@ pub(crate) fn kill(task: Pid) -> bool {
         let nothing = ProcessRefreshKind::nothing().without_tasks();
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, nothing);
         let (all, before) = (system.processes(), killed.len());
-        for (&pid, process) in all {
+        let living = all.iter().filter(|(_, process)| process.status() != ProcessStatus::Zombie);
+        let with_depth = living.filter_map(|(&pid, process)| {
             let ancestors = std::iter::successors(process.parent(), |pid| all.get(pid)?.parent());
-            if process.status() != ProcessStatus::Zombie
-                && ancestors.take(all.len()).any(|ancestor| ancestor == task)
-                && killed.insert(pid)
-            {
+            Some((ancestors.take(all.len()).position(|ancestor| ancestor == task)?, pid))
+        });
+        // Parents first, so that none sees its child die and exits as if by itself.
+        for (_, pid) in BTreeSet::from_iter(with_depth) {
+            if killed.insert(pid) {
                 // It may have ended by itself.
                 let _ =
                     Pid::from_raw(pid.as_u32() as i32).map(|pid| kill_process(pid, Signal::KILL));
