@@ -55,6 +55,23 @@ fetch_codec_tools() {
     provide rapidgzip from_pypi rapidgzip==0.16.2
 }
 
+fetch_s5cmd() {
+  provide s5cmd from_conda s5cmd=2.3.0
+}
+
+# The C files of Debian's Linux sources, less those that Hadoop takes as hidden, and all as one.
+from_linux_source() (
+  mkdir -p "$1/tree" && cd "$1" && apt-get download --quiet "$2" || exit
+  dpkg-deb --fsys-tarfile ./*.deb | tar -xO --wildcards '*.tar.xz' |
+    tar -xJ -C tree --strip-components=1 --wildcards '*.[ch]' || exit
+  find tree \( -type l -o -name '[._]*' \) -prune -exec rm -r {} + &&
+    find tree -type f -print0 | LC_ALL=C sort -z | xargs -0 awk 1 >whole.c
+)
+
+fetch_linux() {
+  provide linux from_linux_source "$(apt-cache depends linux-source | grep -om1 'linux-source-.*')"
+}
+
 # Hadoop's servers, Spark, and SeaweedFS for S3. Botocore asks S3 what object_store cannot.
 fetch_cluster() {
   fetch_hadoop &&

@@ -1,193 +1,211 @@
-//! Runs contenders in turn: once to check outputs and watch memory, then against the clock.
+//! Runs the contenders of a case in turn: first to check outputs and watch memory, then again.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
-use std::io::{BufRead, BufReader};
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::thread::sleep;
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use bstr::io::BufReadExt;
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
 
-use crate::cases::{Contender, Order};
+use crate::case::{Agreement, Case, Contender, Role};
+use crate::inputs::Input;
+use crate::outputs::Digest;
+use crate::results::{Entry, Figures, Outcome};
 
-/// Runs shorter than this follow each other without a rest.
-const LONG_RUN: Duration = Duration::from_millis(300);
+/// Watching the memory disturbs a shorter run, so its time does not count.
+const WATCHABLE_SECONDS: f64 = 1.0;
 
-const SAMPLE_INTERVAL: Duration = Duration::from_millis(1);
+/// A run of anything but Howdah that takes longer is not repeated.
+const ONCE_SECONDS: f64 = 8.0;
 
-/// Copied into the directory in which the contenders run.
-const SCRIPTS: [&str; 7] = [
-    "scripts/duckdb_jobs.py",
-    "scripts/polars_jobs.py",
-    "scripts/spark_jobs.py",
-    "scripts/plain_mapper.py",
-    "scripts/plain_reducer.py",
-    "../../examples/wordcount/mapper.py",
-    "../../examples/wordcount/reducer.py",
-];
-
-pub(crate) struct Figures {
-    /// The median of the timed runs.
-    pub(crate) seconds: f64,
-    /// The highest sum of the resident sizes of all its processes.
-    pub(crate) peak_bytes: u64,
-}
+/// Short runs are repeated in each round until they have taken this long.
+const ROUND_SECONDS: f64 = 0.2;
 
 pub(crate) struct Bench {
-    directory: PathBuf,
-    howdah: PathBuf,
-    rest: Duration,
+    pub(crate) directory: PathBuf,
+    pub(crate) seed: u64,
+    pub(crate) scale: f64,
+    pub(crate) rounds: u16,
 }
 
 impl Bench {
-    pub(crate) fn new(directory: &Path, rest: Duration) -> Result<Self> {
-        fs_err::create_dir_all(directory)?;
-        for script in SCRIPTS.map(|script| Path::new(env!("CARGO_MANIFEST_DIR")).join(script)) {
-            fs_err::copy(&script, directory.join(script.file_name().unwrap_or_default()))?;
-        }
-        // Where `scripts/peers.sh` puts them.
-        if !directory.join("peers").is_symlink() {
-            fs_err::os::unix::fs::symlink(
-                Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/peers"),
-                directory.join("peers"),
-            )?;
-        }
-        let howdah = std::env::current_exe()?.with_file_name("howdah");
-        Ok(Self { directory: std::path::absolute(directory)?, howdah, rest })
-    }
-
-    pub(crate) fn can_run(&self, contender: &Contender) -> bool {
-        contender
-            .needs
-            .iter()
-            .all(|name| self.directory.join(name).exists() || which::which(name).is_ok())
-    }
-
-    /// The figures of each contender. It fails unless all give the output of the first.
-    pub(crate) fn compare(
-        &self,
-        contenders: &[Contender],
-        input: &Path,
-        rounds: u16,
-    ) -> Result<Vec<Figures>> {
-        let (expected, output) = (self.directory.join("expected"), self.directory.join("output"));
-        let mut peaks = vec![0; contenders.len()];
-        let mut is_long = true;
-        for (index, contender) in contenders.iter().enumerate() {
-            let target = if index == 0 { &expected } else { &output };
-            let mut watch = |child: &mut Child, counts: bool| {
-                while counts && child.try_wait()?.is_none() {
-                    peaks[index] = resident_bytes(&child.id().to_string()).max(peaks[index]);
-                    sleep(SAMPLE_INTERVAL);
+    /// Puts the scripts and the peers where the contenders look for them.
+    pub(crate) fn furnish(&self) -> Result<()> {
+        let own = Path::new(env!("CARGO_MANIFEST_DIR"));
+        fs_err::create_dir_all(&self.directory)?;
+        for source in ["scripts", "../../examples/wordcount"] {
+            for entry in fs_err::read_dir(own.join(source))? {
+                let entry = entry?;
+                if entry.file_type()?.is_file() {
+                    fs_err::copy(entry.path(), self.directory.join(entry.file_name()))?;
                 }
-                Ok(())
-            };
-            is_long &= self.run(contender, input, target, Duration::ZERO, &mut watch)? >= LONG_RUN;
-            contender
-                .unpack
-                .iter()
-                .try_for_each(|command| self.run_untimed(command, input, target))?;
-            ensure!(
-                digest(&expected, contender.order)? == digest(target, contender.order)?,
-                "the output of {} differs from Howdah's",
-                contender.name
-            );
-        }
-        remove(&expected)?;
-
-        let rest = if is_long { self.rest } else { Duration::ZERO };
-        let mut times = vec![Vec::new(); contenders.len()];
-        for _ in 0..rounds {
-            for (contender, times) in contenders.iter().zip(&mut times) {
-                times.push(self.run(contender, input, &output, rest, &mut |_, _| Ok(()))?);
             }
         }
-        remove(&output)?;
-        let figures = times.into_iter().zip(peaks).map(|(mut times, peak_bytes)| {
-            times.sort();
-            Figures { seconds: times[times.len() / 2].as_secs_f64(), peak_bytes }
-        });
-        Ok(figures.collect())
-    }
-
-    pub(crate) fn run_untimed(&self, step: &str, input: &Path, output: &Path) -> Result<()> {
-        let status = self.command(step, input, output)?.status()?;
-        self.ensure_success(step, status)
-    }
-
-    fn command(&self, step: &str, input: &Path, output: &Path) -> Result<Command> {
-        let mut command = Command::new("bash");
-        command.args(["-o", "pipefail", "-c", step]).current_dir(&self.directory);
-        command
-            .env("IN", input)
-            .env("OUT", output)
-            .env("HOWDAH", &self.howdah)
-            .env_remove("PYTHONUNBUFFERED");
-        let log = fs_err::File::create(self.directory.join("stderr"))?;
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.into_file());
-        Ok(command)
-    }
-
-    fn ensure_success(&self, step: &str, status: ExitStatus) -> Result<()> {
-        ensure!(
-            status.success(),
-            "`{step}` failed:\n{}",
-            fs_err::read_to_string(self.directory.join("stderr"))?
-        );
+        let peers = self.directory.join("peers");
+        if !peers.is_symlink() {
+            fs_err::os::unix::fs::symlink(own.join("../../target/peers"), peers)?;
+        }
         Ok(())
     }
 
-    fn run(
-        &self,
-        contender: &Contender,
-        input: &Path,
-        output: &Path,
-        rest: Duration,
-        watch: &mut dyn FnMut(&mut Child, bool) -> Result<()>,
-    ) -> Result<Duration> {
-        remove(output)?;
-        let mut total = Duration::ZERO;
-        for (step, share) in &contender.steps {
-            let mut command = self.command(step, input, output)?;
-            // Nobody pays for writing what another left in the page cache.
-            Command::new("sync").status()?;
-            sleep(rest.mul_f64(share.ceil()));
-            let start = Instant::now();
-            let mut child = command.spawn()?;
-            watch(&mut child, *share > 0.0)?;
-            let status = child.wait()?;
-            total += start.elapsed().mul_f64(*share);
-            self.ensure_success(step, status)?;
+    /// It fails unless all contenders give the output of the first.
+    pub(crate) fn measure(&self, case: &Case) -> Result<Outcome> {
+        let generate = |input: Input| input.generate(self.seed, self.scale, &self.directory);
+        let shell = Shell {
+            directory: &self.directory,
+            prelude: case.prelude,
+            input: generate(case.input)?,
+            second_input: case.second_input.map(generate).transpose()?.unwrap_or_default(),
+        };
+        let is_possible = shell.input.exists() && self.can_run(&case.contenders[0]);
+        let present =
+            Vec::from_iter(case.contenders.iter().filter(|own| is_possible && self.can_run(own)));
+        for step in case.preparation.iter().filter(|_| is_possible) {
+            shell.run(step, false)?;
         }
-        Ok(total)
+        let mut figures = shell.compare(&present, self.rounds)?.into_iter();
+        let entry = |own: &Contender| Entry {
+            name: own.name.clone(),
+            role: own.role,
+            target: own.target,
+            figures: (is_possible && self.can_run(own)).then(|| figures.next()).flatten(),
+        };
+        Ok(Outcome {
+            entries: case.contenders.iter().map(entry).collect(),
+            size: if is_possible { size(&shell.input)? } else { [0; 2] },
+        })
+    }
+
+    fn can_run(&self, contender: &Contender) -> bool {
+        let is_there =
+            |name: &&str| self.directory.join(name).exists() || which::which(name).is_ok();
+        contender.needs.iter().all(is_there)
     }
 }
 
-fn remove(directory: &Path) -> Result<()> {
-    if directory.exists() {
-        fs_err::remove_dir_all(directory)?;
-    }
-    Ok(())
+/// Where the commands of one case run.
+struct Shell<'a> {
+    directory: &'a Path,
+    prelude: &'a str,
+    input: PathBuf,
+    second_input: PathBuf,
 }
 
-/// Hashes of an output's lines in order (or only of their keys), and of its lines in any order.
-///
-/// The tab that Hadoop puts after a line that is all key does not count.
-fn digest(output: &Path, order: Order) -> Result<(u64, u64)> {
-    let (mut in_order, mut any_order) = (DefaultHasher::new(), 0_u64);
-    let parts = (0..).map(|part| fs_err::File::open(output.join(format!("part-{part:05}"))));
-    let mut parts = parts.map_while(Result::ok).peekable();
-    ensure!(parts.peek().is_some(), "{} has no part file", output.display());
-    for line in parts.flat_map(|part| BufReader::new(part).split(b'\n')) {
-        let line = line?;
-        let line = line.strip_suffix(b"\t").unwrap_or(&line);
-        let ordered = line.split(|&byte| order == Order::SameKeys && byte == b'\t').next();
-        ordered.filter(|_| order != Order::Any).hash(&mut in_order);
-        any_order =
-            any_order.wrapping_add(BuildHasherDefault::<DefaultHasher>::new().hash_one(line));
+impl Shell<'_> {
+    fn compare(&self, contenders: &[&Contender], rounds: u16) -> Result<Vec<Figures>> {
+        let has_floats = contenders.iter().any(|own| own.agreement == Agreement::Close);
+        let (mut firsts, mut expected) = (Vec::new(), None);
+        for contender in contenders {
+            firsts.push(self.time(contender, true)?);
+            contender.unpack.iter().try_for_each(|step| self.run(step, false).map(drop))?;
+            if contender.agreement != Agreement::None {
+                let digest = Digest::of(&self.output(), has_floats)?;
+                let agrees = |first: &Digest| first.agrees(&digest, contender.agreement);
+                ensure!(expected.iter().all(agrees), "the output of {} differs", contender.name);
+                expected.get_or_insert(digest);
+            }
+        }
+        // The very first run also fills the page cache.
+        let counts = |(index, first): (usize, &Figures)| {
+            Vec::from_iter((index > 0 && first.seconds >= WATCHABLE_SECONDS).then_some(*first))
+        };
+        let mut runs = Vec::from_iter(firsts.iter().enumerate().map(counts));
+        for round in 0..usize::from(rounds) {
+            for ((contender, first), runs) in contenders.iter().zip(&firsts).zip(&mut runs) {
+                let repeats = (ROUND_SECONDS / first.seconds).ceil() as usize;
+                let is_once = contender.role != Role::Howdah && first.seconds >= ONCE_SECONDS;
+                while runs.len() < if is_once { 1 } else { (round + 1) * repeats } {
+                    runs.push(self.time(contender, false)?);
+                }
+            }
+        }
+        self.clear()?;
+        let median = |(mut runs, first): (Vec<Figures>, Figures)| {
+            runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+            Figures { peak_bytes: first.peak_bytes, ..runs[runs.len() / 2] }
+        };
+        Ok(runs.into_iter().zip(firsts).map(median).collect())
     }
-    Ok((in_order.finish(), any_order))
+
+    fn output(&self) -> PathBuf {
+        self.directory.join("output")
+    }
+
+    fn clear(&self) -> Result<()> {
+        self.run(r#"rm -rf "$OUT""#, false).map(drop)
+    }
+
+    fn time(&self, contender: &Contender, is_watched: bool) -> Result<Figures> {
+        self.clear()?;
+        let mut sum = Figures::default();
+        for (step, share) in &contender.steps {
+            // Nobody pays for writing what another left in the page cache.
+            nix::unistd::sync();
+            let own = self.run(step, is_watched && *share > 0.0)?;
+            sum.seconds += share * own.seconds;
+            sum.processor_seconds += share * own.processor_seconds;
+            sum.peak_bytes = sum.peak_bytes.max(own.peak_bytes);
+        }
+        Ok(sum)
+    }
+
+    fn run(&self, step: &str, is_watched: bool) -> Result<Figures> {
+        let log = self.directory.join("stderr");
+        let mut command = Command::new("bash");
+        command.args(["-o", "pipefail", "-c", &format!("{}\n{step}", self.prelude)]);
+        command.current_dir(self.directory).env_remove("PYTHONUNBUFFERED");
+        command.env("IN", &self.input).env("WITH", &self.second_input).env("OUT", self.output());
+        command.env("HOWDAH", std::env::current_exe()?.with_file_name("howdah"));
+        command.env("HOWDAH_HOME", self.directory.join("home"));
+        command.stdin(Stdio::null()).stdout(Stdio::null());
+        command.stderr(fs_err::File::create(&log)?.into_file());
+
+        let (used_before, start) = (processor_seconds()?, Instant::now());
+        let mut child = command.spawn()?;
+        let (running, ended) = mpsc::channel::<()>();
+        let pid = child.id().to_string();
+        let watcher = is_watched.then(|| {
+            std::thread::spawn(move || {
+                let mut peak = 0;
+                let interval = || Duration::from_millis(1).max(start.elapsed() / 50);
+                while ended.recv_timeout(interval()) == Err(RecvTimeoutError::Timeout) {
+                    peak = resident_bytes(&pid).max(peak);
+                }
+                peak
+            })
+        });
+        let (status, seconds) = (child.wait()?, start.elapsed().as_secs_f64());
+        drop(running);
+        let peak_bytes = watcher.map_or(Ok(0), |own| own.join()).ok().context("a panic")?;
+        ensure!(status.success(), "`{step}` failed:\n{}", fs_err::read_to_string(log)?);
+        Ok(Figures { seconds, processor_seconds: processor_seconds()? - used_before, peak_bytes })
+    }
+}
+
+/// What all children that have ended have used.
+fn processor_seconds() -> Result<f64> {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
+    Ok((usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
+}
+
+/// The bytes and the lines of a file or a tree.
+fn size(input: &Path) -> Result<[u64; 2]> {
+    let (mut bytes, mut lines) = (0, 0);
+    for entry in walkdir::WalkDir::new(input) {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            let mut file = BufReader::new(fs_err::File::open(entry.path())?);
+            file.for_byte_line_with_terminator(|line| {
+                (bytes, lines) = (bytes + line.len() as u64, lines + 1);
+                Ok(true)
+            })?;
+        }
+    }
+    Ok([bytes, lines])
 }
 
 /// The resident memory of a process and its descendants. One that has just ended counts as none.

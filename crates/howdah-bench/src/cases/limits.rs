@@ -1,51 +1,55 @@
-//! Jobs of awkward sizes under `--memory 256M`. The peers are there to check the output.
+//! Jobs of awkward sizes under `--memory 256M`, which need 50 GB of disk. `sort` checks the output.
 
-use super::{Case, Contender, Order, SMALL_PEAK};
-use crate::inputs::Input;
+use super::contenders::*;
+use crate::case::{Agreement, Case, Contender};
+use crate::inputs::{GB, Input, KB, Shape};
 
-/// Their names start so. They need 50 GB of disk, and so run only if they are named.
-pub(crate) const PREFIX: &str = "limit-";
-
-pub(super) fn all(cores: usize) -> Vec<Case> {
-    let case = |name, input, job: &str, peer: Contender| {
-        let command = format!(r#"ulimit -n 256; "$HOWDAH" {job} --memory 256M"#);
-        let contenders = vec![Contender::new("Howdah", command, Some(SMALL_PEAK)), peer];
-        Case { name, input, preparation: Vec::new(), repeats: 1, contenders }
+pub(super) fn all() -> Vec<Case> {
+    let case = |name, job, input, mut howdah: Contender, peer| {
+        howdah.steps[0].0 = format!("ulimit -n 256; {} --memory 256M", howdah.steps[0].0);
+        Case::new(name, job, input, [howdah.aiming(SMALL_PEAK), peer])
     };
-    let streaming =
-        |rest: &str| format!(r#"streaming -input "$IN" -output "$OUT" -mapper cat {rest}"#);
-    let sort = format!("LC_ALL=C sort --parallel={cores} -S 256M");
-    let sorted = |before: &str, after: &str| {
-        Contender::pipeline("`sort -S 256M`", &format!("{before} | {sort} {after}"), None)
+    let sorted = |before: &str, keys: &str| {
+        peer("sort", &format!("{before} | {}", sort(&format!("-S 256M {keys}"))), None)
     };
-    let whole = || sorted(r#"cat "$IN""#, "");
+    let whole = |keys| sorted(r#"cat "$IN""#, keys);
     // 5,000 at a scale of 1.
-    let reducers = r#"-reducer cat -numReduceTasks $(($(stat -c %s "$IN") / 200000))"#;
+    let reducers = format!(r#"{CATS} -numReduceTasks $(($(stat -c %s "$IN") / 200000))"#);
     vec![
-        case("limit-shuffle", Input::MostRandomKeys, &streaming("-reducer cat"), whole()),
+        case(
+            "limit-shuffle",
+            "10 GB through the shuffle",
+            Input::File(Shape::RandomKeys, 10.0 * GB),
+            streaming(CATS),
+            whole(""),
+        ),
         case(
             "limit-one-key",
-            Input::OneKey,
-            &streaming("-reducer cat"),
-            sorted(r#"cat "$IN""#, "-s -k1,1"),
+            "One key with 100 million values",
+            Input::File(Shape::OneKey, GB),
+            streaming(CATS),
+            whole("-s -k1,1"),
         ),
         case(
             "limit-fold",
-            Input::DistinctWords,
-            r#"example wordcount "$IN" "$OUT""#,
+            "100 million distinct keys in a fold",
+            Input::File(Shape::DistinctWords, 0.9 * GB),
+            example(r#"wordcount "$IN""#),
             sorted(r#"sed 's/$/\t1/' "$IN""#, ""),
         ),
         case(
             "limit-files",
-            Input::MostFiles,
-            &streaming("-reducer cat"),
+            "100,000 input files",
+            Input::Files(Shape::RandomKeys, 100_000, KB),
+            streaming(CATS),
             sorted(r#"find "$IN" -type f | xargs -n1 cat"#, ""),
         ),
         case(
             "limit-reducers",
-            Input::RandomKeys,
-            &streaming(reducers),
-            Contender { order: Order::Any, ..whole() },
+            "1 GB to 5,000 reducers",
+            Input::File(Shape::RandomKeys, GB),
+            streaming(&reducers),
+            whole("").agreeing(Agreement::AnyOrder),
         ),
     ]
 }
