@@ -47,9 +47,9 @@ QUERIES = {
         group by page order by page""",
     "median": f"select user, quantile_disc(bytes, 0.5) from {VISITS} group by user order by user",
     "join": f"""
-        from {table("key: varchar, a: varchar, b: varchar, c: varchar", ",")}
-        join {table("key: varchar, d: varchar, e: varchar", ",", "$second")} using (key)
-        order by key""",
+        from {table("key: varchar, a: varchar, b: varchar, c: varchar", ",")} as orders
+        join {table("key: varchar, d: varchar, e: varchar", ",", "$second")} as customers
+        using (key) order by key""",
 }
 
 parser = argparse.ArgumentParser()

@@ -20,7 +20,7 @@ use crate::results::{Entry, Figures, Outcome};
 const WATCHABLE_SECONDS: f64 = 1.0;
 
 /// A run of anything but Howdah that takes longer is not repeated.
-const ONCE_SECONDS: f64 = 8.0;
+const ONCE_SECONDS: f64 = 4.0;
 
 /// Short runs are repeated in each round until they have taken this long.
 const ROUND_SECONDS: f64 = 0.2;

@@ -92,6 +92,15 @@ pub fn list_from_manifests(
 /// What `howdah check` sets: only a sample is read, with each file in this many splits.
 pub const SAMPLE_PIECES: &str = "howdah.sample-pieces";
 
+/// The size of split that keeps many cores busy with `files`, for code that cannot tell.
+///
+/// It goes by the input alone, so that the output is the same on any machine.
+pub fn fine_split_size(files: &[InputFile]) -> u64 {
+    const WANTED_SPLITS: u64 = 16;
+    const LEAST_BYTES: u64 = 2 << 20;
+    files.iter().map(|file| file.length).sum::<u64>().div_ceil(WANTED_SPLITS).max(LEAST_BYTES)
+}
+
 /// What decides the size of a split. None is over `max_size`, unless the user asks for a size.
 pub fn split_sizing(config: &Configuration, max_size: u64) -> Result<SplitSizing> {
     let min_size = config.count("mapreduce.input.fileinputformat.split.minsize")?;

@@ -1,7 +1,11 @@
-//! Two stages in one job, and a descending key.
+//! A search through many lines at once, two stages in one job, and a descending key.
 
 use howdah::prelude::*;
 use regex::bytes::Regex;
+use regex_automata::MatchKind;
+use regex_automata::util::prefilter::Prefilter;
+use regex_syntax::ParserBuilder;
+use regex_syntax::hir::literal::{ExtractKind, Extractor};
 
 /// Counts the matches of a regular expression, and lists them with the most frequent first
 #[derive(Parser, Serialize, Deserialize)]
@@ -22,7 +26,12 @@ impl Job for Grep {
     fn define(&self, flow: &Flow) -> Result<()> {
         let pattern = Regex::new(&self.pattern).context("--pattern")?;
         ensure!(self.group < pattern.captures_len(), "--pattern has no group {}", self.group);
-        flow.lines(&self.input)
+        let mut lines = flow.lines(&self.input);
+        if let Some(clues) = clues(&self.pattern) {
+            lines =
+                lines.containing(move |text| Some(clues.find(text, (0..text.len()).into())?.start));
+        }
+        lines
             .map(|line, out| {
                 for found in pattern.find_iter(&line).filter(|found| !found.is_empty()) {
                     let group = match self.group {
@@ -45,4 +54,16 @@ impl Job for Grep {
             .sort()
             .write(&self.output)
     }
+}
+
+/// A quick search for the few texts with which every match of `pattern` begins, or else ends.
+fn clues(pattern: &str) -> Option<Prefilter> {
+    let tree = ParserBuilder::new().utf8(false).build().parse(pattern).ok()?;
+    let ends = || {
+        let mut ends = Extractor::new().kind(ExtractKind::Suffix).extract(&tree);
+        ends.optimize_for_suffix_by_preference();
+        Prefilter::new(MatchKind::LeftmostFirst, ends.literals()?)
+    };
+    let starts = Prefilter::from_hir_prefix(MatchKind::LeftmostFirst, &tree);
+    starts.filter(Prefilter::is_fast).or_else(|| ends().filter(Prefilter::is_fast))
 }

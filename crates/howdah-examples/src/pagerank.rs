@@ -41,7 +41,27 @@ enum Graph {
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Page {
     rank: f64,
-    links: Vec<BString>,
+    links: Names,
+}
+
+/// Names end to end, which spares each step an allocation for every link.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Names {
+    bytes: BString,
+    ends: Vec<usize>,
+}
+
+impl Names {
+    fn push(&mut self, name: &[u8]) {
+        self.bytes.extend_from_slice(name);
+        self.ends.push(self.bytes.len());
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        self.ends
+            .iter()
+            .scan(0, |start, &end| Some(&self.bytes[std::mem::replace(start, end)..end]))
+    }
 }
 
 /// What one job leaves for the next.
@@ -94,14 +114,14 @@ impl Job for ReadLinks {
             .group()
             .sort_values()
             .reduce(|name, targets, out| {
-                let mut page = Page { rank: 1.0, links: Vec::new() };
+                let (mut page, mut last) = (Page { rank: 1.0, ..Page::default() }, None);
                 for target in targets.flatten() {
-                    match page.links.last() == Some(&target) {
+                    match last.as_ref() == Some(&target) {
                         true => out.count(Graph::RepeatedLinks),
-                        false => page.links.push(target),
+                        false => page.links.push(last.insert(target)),
                     }
                 }
-                if page.links.is_empty() {
+                if page.links.ends.is_empty() {
                     out.emit_to(&dead_ends, (), page.rank);
                 }
                 out.count(Graph::Pages);
@@ -172,32 +192,43 @@ pub(crate) struct Step {
 #[derive(Clone, Serialize, Deserialize)]
 enum Message {
     Itself(Page),
-    Share(f64),
+    Shares(f64),
 }
 
 impl Job for Step {
     fn define(&self, flow: &Flow) -> Result<()> {
         let dead_ends = flow.side_dataset(&self.after.dead_ends);
-        flow.load(&self.before.pages)
-            .map(|(name, page), out| {
-                let share = Message::Share(page.rank / page.links.len() as f64);
-                page.links.iter().for_each(|target| out.emit(target, &share));
-                out.emit(name, &Message::Itself(page));
+        // The fold adds the shares up where they arise, so that only their sums are sorted.
+        let shares = flow
+            .load(&self.before.pages)
+            .map(|(_, page), out| {
+                let share = page.rank / page.links.ends.len() as f64;
+                page.links.iter().for_each(|target| out.emit(target, share));
                 Ok(())
             })
+            .fold(Sum)
+            .map(|(name, shares), out| {
+                out.emit(name, &Message::Shares(shares));
+                Ok(())
+            });
+        let pages = flow.load(&self.before.pages).map(|(name, page), out| {
+            out.emit(name, &Message::Itself(page));
+            Ok(())
+        });
+        shares
+            .union(pages)
             .reduce(|name, messages, out| {
-                let (mut page, mut shares) = (Page::default(), 0.0);
+                let (mut page, mut rank) = (Page::default(), self.base);
                 for message in messages {
                     match message {
                         Message::Itself(itself) => page = itself,
-                        Message::Share(share) => shares += share,
+                        Message::Shares(shares) => rank += self.damping * shares,
                     }
                 }
-                let rank = self.base + self.damping * shares;
                 if (rank - page.rank).abs() > self.tolerance * rank {
                     out.count(Graph::RanksMoved);
                 }
-                if page.links.is_empty() {
+                if page.links.ends.is_empty() {
                     out.emit_to(&dead_ends, (), rank);
                 }
                 out.emit(name, &Page { rank, ..page });

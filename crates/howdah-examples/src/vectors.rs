@@ -109,9 +109,12 @@ fn is_entry(field: &BStr) -> bool {
 }
 
 fn dense(numbers: impl Iterator<Item = Result<f64>>) -> Result<Vector> {
-    let numbers = numbers.map(|number| finite(number?)).collect::<Result<Vec<_>>>()?;
-    ensure!(!numbers.is_empty(), "this row has no numbers");
-    Ok(Vector::Dense(numbers))
+    let mut all = Vec::with_capacity(numbers.size_hint().0);
+    for number in numbers {
+        all.push(finite(number?)?);
+    }
+    ensure!(!all.is_empty(), "this row has no numbers");
+    Ok(Vector::Dense(all))
 }
 
 fn sparse<'a>(cells: impl Iterator<Item = &'a [u8]>) -> Result<Vector> {

@@ -165,6 +165,11 @@ pub(crate) fn entries(directory: &Location) -> Result<Vec<(OsString, Status)>> {
     directory.act("list", |store, path| store.list(path).or_else(if_gone))
 }
 
+/// What a directory of scratch holds, as far as that can be told.
+pub(crate) fn children(directory: &Location) -> Vec<Location> {
+    entries(directory).into_iter().flatten().map(|(name, _)| directory.child(name)).collect()
+}
+
 /// Each file under `path`, or that itself, in order. Links are not followed.
 pub(crate) fn files_in(path: &Location) -> Result<Vec<(Location, Status)>> {
     let (mut files, mut waiting) =

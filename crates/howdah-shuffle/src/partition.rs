@@ -1,5 +1,6 @@
 //! Which partition gets a key: by its hash, or by its place among a sample of all keys.
 
+use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 /// A sample has this many keys for each partition, which evens them out to about a tenth.
@@ -67,7 +68,7 @@ impl KeyRange {
 #[derive(Serialize, Deserialize)]
 pub struct KeySample {
     partitions: usize,
-    drawn: Vec<(u64, Vec<u8>)>,
+    drawn: Vec<(u64, BString)>,
     /// The memory that they take up.
     bytes: usize,
     /// The lowest lot that has found no room. No higher one can be in the sample either.
@@ -86,7 +87,7 @@ impl KeySample {
         let lot = scramble(place);
         if lot < self.lot_limit {
             let key = &key[..key.len().min(MAX_SAMPLE_KEY_BYTES)];
-            self.drawn.push((lot, key.to_vec()));
+            self.drawn.push((lot, key.into()));
             self.bytes += cost(key);
             if self.drawn.len() > 2 * self.most_keys() || self.bytes > MAX_SAMPLE_BYTES / 4 * 5 {
                 self.trim();
@@ -110,8 +111,8 @@ impl KeySample {
     /// A range for each partition, in order, with about the same share of the sample in each.
     pub fn into_ranges(mut self) -> Vec<KeyRange> {
         self.trim();
-        let mut keys: Vec<_> = self.drawn.into_iter().map(|(_, key)| key).collect();
-        keys.sort();
+        let mut keys: Vec<_> = self.drawn.into_iter().map(|(_, key)| Vec::from(key)).collect();
+        keys.sort_unstable();
         let cut = |partition: usize| keys.get(partition * keys.len() / self.partitions).cloned();
         let range = |partition| KeyRange {
             start: cut(partition).filter(|_| partition > 0).unwrap_or_default(),
@@ -125,7 +126,8 @@ impl KeySample {
     }
 
     fn trim(&mut self) {
-        self.drawn.sort_unstable();
+        // This sort makes use of the front, which is in order since the last time.
+        self.drawn.sort();
         self.drawn.dedup();
         let mut bytes = 0;
         let first_without_room = self.drawn.iter().enumerate().find(|(index, (_, key))| {
@@ -140,7 +142,7 @@ impl KeySample {
 }
 
 fn cost(key: &[u8]) -> usize {
-    key.len() + size_of::<(u64, Vec<u8>)>()
+    key.len() + size_of::<(u64, BString)>()
 }
 
 /// A fixed shuffle of all 64-bit numbers: the last step of SplitMix64.

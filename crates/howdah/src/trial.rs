@@ -65,7 +65,7 @@ impl Trial {
         mapper: impl for<'r> Mapper<Line<'r>, K, V>,
         text: impl AsRef<[u8]>,
     ) -> Result<Outcome<K, V>> {
-        self.run_on(text.as_ref(), None, |feed, out| read::lines(feed, mapper, out))
+        self.run_on(text.as_ref(), None, |feed, out| read::lines(feed, None, mapper, out))
     }
 
     /// Maps the rows of the table in `text`.

@@ -18,10 +18,10 @@ enum Kind {
 }
 
 #[derive(Deserialize)]
-struct Visit {
-    user: String,
+struct Visit<Text> {
+    user: Text,
     time: u64,
-    page: String,
+    page: Text,
     status: u16,
     bytes: u64,
 }
@@ -52,7 +52,8 @@ impl Job for Summary {
             Kind::Structs => flow
                 .rows(&self.input, Table::csv())
                 .map(|row, out| {
-                    let Visit { user, time, status, bytes, .. } = row.deserialize()?;
+                    let Visit::<&str> { user, time, status, bytes, .. } = row.deserialize()?;
+                    let user = user.to_owned();
                     out.emit(&Outcome { user, status }, &Traffic { visits: 1, bytes, last: time });
                     Ok(())
                 })
@@ -62,7 +63,7 @@ impl Job for Summary {
                 })
                 .write_as(&self.output, Format::csv()),
             Kind::JsonLines => flow
-                .json_lines::<Visit>(&self.input)
+                .json_lines::<Visit<String>>(&self.input)
                 .map(|visit, out| {
                     out.emit(visit.page, (1_u64, visit.bytes));
                     Ok(())

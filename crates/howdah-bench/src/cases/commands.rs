@@ -18,19 +18,17 @@ pub(super) fn all() -> Vec<Case> {
         own.unpack = Some(r#"cd "$OUT" && find tree -type f -exec cksum {} + > part-00000"#.into());
         own.agreement = Agreement::AnyOrder;
     }
-    // It starts a process for each file, and takes minutes.
-    tree.contenders.pop();
+    let list = print(&format!(r#"TOOL "$IN/" {sizes}"#));
+    let mut list = shell("fs-ls", "List the Linux tree", TREE, &list, ["-ls -R", "ls -lR"]);
+    // Without its native library Hadoop starts a process for each file, and takes minutes.
+    for case in [&mut tree, &mut list] {
+        case.contenders.retain(|own| own.role != Role::Peer);
+    }
     vec![
         shell("fs-put", "Copy 1 GB", large, put, ["-put", "cp"]),
         tree,
         shell("fs-cat", "Print 1 GB", large, &print(r#"TOOL "$IN" | cksum"#), ["-cat", "cat"]),
-        shell(
-            "fs-ls",
-            "List the Linux tree",
-            TREE,
-            &print(&format!(r#"TOOL "$IN/" {sizes}"#)),
-            ["-ls -R", "ls -lR"],
-        ),
+        list,
         check(),
         resume(),
         mrjob("mrjob", "Its word count of 10 MB", 10.0 * MB, Some(Target::Faster(1.0))),

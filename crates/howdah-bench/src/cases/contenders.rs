@@ -95,8 +95,7 @@ pub(super) fn sorters(input: &str) -> [Contender; 3] {
 }
 
 /// Counts the words on its stdin in a hash table.
-pub(super) const AWK_COUNT: &str =
-    r#"mawk '{for (i = 1; i <= NF; i++) n[$i]++} END {for (w in n) print w "\t" n[w]}'"#;
+pub(super) const AWK_COUNT: &str = r#"mawk '{for (i = 1; i <= NF; i++) n[$i]++} END {for (w in n) if (w != "") print w "\t" n[w]}'"#;
 
 /// Adds up the counts of each key in a hash table.
 pub(super) const AWK_ADD: &str =

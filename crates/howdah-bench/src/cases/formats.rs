@@ -8,10 +8,10 @@ use crate::inputs::{Input, MB, Shape};
 const MAPRED: &str = "org.apache.hadoop.mapred";
 
 pub(super) fn all() -> Vec<Case> {
-    let on = |input, name, job, arguments: &str| {
-        Case::new(name, job, input, [streaming(arguments), hadoop(arguments)]).beside(ORDINARY)
+    let case = |name, job, arguments: &str| {
+        Case::new(name, job, ORDINARY_INPUT, [streaming(arguments), hadoop(arguments)])
+            .beside(ORDINARY)
     };
-    let case = |name, job, arguments: &str| on(ORDINARY_INPUT, name, job, arguments);
     let write_sequence = format!("{CATS} -outputformat {MAPRED}.SequenceFileOutputFormat");
     let from_sequence = |name, job, format: &str, rest: &str| {
         let file = r#""$IN.sequence""#;
@@ -25,9 +25,9 @@ pub(super) fn all() -> Vec<Case> {
             r#""$HOWDAH" fs -text "$OUT/part-00000" > text && mv text "$OUT/part-00000""#.into(),
         );
     }
-    let pairs = format!("-inputformat {MAPRED}.KeyValueTextInputFormat");
+    let pairs = format!("{CATS} -inputformat {MAPRED}.KeyValueTextInputFormat");
     vec![
-        case("key-value", "Text pairs, without scripts", &pairs).and(sorters(r#""$IN""#)),
+        case("key-value", "Text pairs", &pairs).and(sorters(r#""$IN""#)),
         case(
             "n-lines",
             "100,000 lines to a split",
@@ -44,18 +44,13 @@ pub(super) fn all() -> Vec<Case> {
                  -inputformat {MAPRED}.FixedLengthInputFormat"
             ),
         ),
-        on(
-            Input::File(Shape::Pages, 200.0 * MB),
-            "xml",
-            "`StreamXmlRecordReader`",
-            &format!("{CATS} -inputreader 'StreamXmlRecordReader,begin=<page>,end=</page>'"),
-        ),
+        xml(),
         to_sequence,
         from_sequence("read-sequence", "From a sequence file", "SequenceFileInputFormat", ""),
         from_sequence(
             "typed-bytes",
             "The same, `-io typedbytes`",
-            "AutoInputFormat",
+            "SequenceFileInputFormat",
             "-io typedbytes",
         ),
         from_sequence(
@@ -66,6 +61,14 @@ pub(super) fn all() -> Vec<Case> {
         ),
         by_key(),
     ]
+}
+
+/// Each element is a line, so `sort` can do the job. Streaming 2.7's reader fails on Hadoop 3.
+fn xml() -> Case {
+    let job = format!("{CATS} -inputreader 'StreamXmlRecordReader,begin=<page>,end=</page>'");
+    let contenders = [streaming(&job), peer("sort", &sort(r#""$IN""#), TWICE)];
+    Case::new("xml", "`StreamXmlRecordReader`", Input::File(Shape::Pages, 200.0 * MB), contenders)
+        .beside(ORDINARY)
 }
 
 fn by_key() -> Case {

@@ -130,7 +130,7 @@ fn many_files() -> Case {
         .beside(ORDINARY)
 }
 
-/// The dataframe libraries read no bzip2, and Hadoop's jars no zstd.
+/// The dataframe libraries read no bzip2. Hadoop's jars read no zstd, and fail on lbzip2's file.
 fn compressed(name: &str) -> Case {
     let codec = codecs::named(name);
     let (file, reader) = (codec.file(), codec.best_reader());
@@ -142,7 +142,7 @@ fn compressed(name: &str) -> Case {
         "bzip2" => {
             let alone = format!("{reader} {file} > /dev/null");
             let alone = Contender::new(Role::Bare, "codec", &alone).agreeing(Agreement::None);
-            case.and([pipeline.aiming(None), alone.aiming(NEARLY), hadoop.aiming(None)])
+            case.and([pipeline.aiming(None), alone.aiming(NEARLY)])
         }
         "zstd" => case.and([pipeline]).and(dataframes(&format!("sort {file}"), TWICE)),
         _ => case.and([pipeline, hadoop]).and(dataframes(&format!("sort {file}"), TWICE)),

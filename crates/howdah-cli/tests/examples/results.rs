@@ -120,6 +120,26 @@ fn pagerank_reads_lists_and_reversed_columns() {
 }
 
 #[test]
+fn grep_finds_in_many_lines_at_once_what_it_would_in_each() {
+    let text = "ab one\nx AB\nsinging ab\n\nab\nend ab";
+    for text in [text.to_owned() + "\n", text.replace('\n', "\r\n"), format!("\u{feff}{text}")] {
+        let sandbox = Sandbox::with(&[("in", &text)]);
+        for (pattern, expected) in [
+            ("^ab", "2\tab\n"),
+            (r"ab\z", "3\tab\n"),
+            ("(?i)ab$", "3\tab\n1\tAB\n"),
+            (r"\w+ing\b", "1\tsinging\n"),
+            (r"one\s*x?", "1\tone\n"),
+            (r"one\nx", ""),
+        ] {
+            let (run, output) = sandbox.output_of("grep in", &format!("--pattern '{pattern}'"));
+            assert_eq!(output, expected, "{pattern} in {text:?}");
+            assert_eq!(run.framework("Map input records"), 6);
+        }
+    }
+}
+
+#[test]
 fn grep_lists_matches_by_count() {
     let sandbox = Sandbox::with(&[("in", "id=7 id=12\nid=12 x --files\nid=3 id=12 id=7\n")]);
     assert_eq!(sandbox.output_of("grep in", "--pattern 'x*'").1, "1\tx\n");

@@ -173,3 +173,18 @@ fn unique_values_are_counted_to_one_past_the_limit_as_in_hadoop() {
     let job = "-input in -mapper cat -reducer aggregate -D aggregate.max.num.unique.values=2";
     assert_eq!(Sandbox::with(&[("in", &lines)]).result_of(job), "a\t3\n");
 }
+
+#[test]
+fn only_a_stock_mapper_before_a_shuffle_gets_finer_splits_than_in_hadoop() {
+    let sandbox = Sandbox::with(&[("in", &("a".repeat(999) + "\n").repeat(5000))]);
+    for (job, maps) in [
+        ("-mapper TokenCountMapper -reducer LongSumReducer", 3),
+        ("-mapper TokenCountMapper -reducer NONE", 1),
+        ("-mapper TokenCountMapper -D mapred.min.split.size=9000000", 1),
+        ("-mapper cat", 1),
+    ] {
+        let run = sandbox.run(&format!("-input in -output out --overwrite {job}")).succeeded();
+        assert_eq!(run.counter("Job Counters ", "Launched map tasks"), Some(maps), "{job}");
+        assert_eq!(run.framework("Map output records"), 5000);
+    }
+}

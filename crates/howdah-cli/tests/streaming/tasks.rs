@@ -9,12 +9,13 @@ fn packing_is_invisible_to_scripts() {
     let script = r#"printf '%s\t%s %s\n' "$(pwd)" $PPID "$(echo $(ls -A) $(ls -A $TMPDIR) $(cat table))"
         case $(cat) in litter) touch litter;; swap) rm table; ln -s m.sh table;; lock) mkdir -m 0 locked;;
             temp) touch $TMPDIR/t;; edit) chmod u+w table; printf U > table;;
+            sly) touch -r . $TMPDIR/../../time$$; sleep 0.02; touch sly; touch -r $TMPDIR/../../time$$ .;;
             linger) (for i in $(seq 50); do sleep 0.002; touch late; done) >/dev/null 2>&1 & esac"#;
     let sandbox = Sandbox::with(&[("m.sh", script), ("table", "T")]);
     for index in 0..60 {
         sandbox.write(
             format!("in/{index:02}"),
-            ["", "litter", "", "swap", "lock", "temp", "edit", "linger"][index % 8],
+            ["", "litter", "", "swap", "lock", "temp", "edit", "linger", "sly"][index % 9],
         );
     }
     let result = sandbox.result_of("-input in -mapper m.sh -files table --jobs 2");
@@ -118,4 +119,18 @@ fn secrets_reach_a_script_but_no_file() {
     let job = "-input in -mapper m.sh -cmdenv SCRATCH=$TMPDIR -cmdenv STREAM_API_KEY=one-42 -D mapreduce.job.api.key=two-42 \
         -D 'url=//${mapreduce.job.api.key}' -D mapreduce.map.env=PASS=three-42";
     assert_eq!(sandbox.result_of(job), "one-42 two-42 //two-42\t\n");
+}
+
+#[test]
+fn a_lone_split_is_sorted_beside_its_mapper_and_keeps_its_order() {
+    let mut random = fastrand::Rng::with_seed(6);
+    let mut lines: Vec<_> = (0..700_000).map(|at| format!("{}\t{at}\n", random.u8(..))).collect();
+    let sandbox = Sandbox::with(&[("in", &lines.concat())]);
+    lines.sort_by(|a, b| a.split('\t').next().cmp(&b.split('\t').next()));
+    for (index, combiner) in ["", "-combiner cat"].into_iter().enumerate() {
+        let job =
+            format!("-input in -output out{index} -mapper cat {combiner} --jobs 2 --memory 1G");
+        sandbox.run(&job).succeeded();
+        assert!(sandbox.read(&format!("out{index}/part-00000")) == lines.concat());
+    }
 }

@@ -4,8 +4,8 @@ use std::io::{self, ErrorKind, Read};
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
-use howdah_io::Location;
 use howdah_io::store::{Attribute, EntryKind, Existing, NewFile, Place, Status};
+use howdah_io::{Location, at_once};
 
 use super::names::ensure_parent;
 use super::read::open;
@@ -14,6 +14,9 @@ use super::shell::{
 };
 
 const STDIN: &str = "-";
+
+/// Up to this size a copy is mostly waiting, so those of a directory are made at once.
+const SMALL_FILE_BYTES: u64 = 4 << 20;
 
 pub(super) fn put(shell: &mut Shell<'_>) -> Result<()> {
     if let [STDIN, _] = shell.operands[..] {
@@ -210,35 +213,67 @@ fn copy(
     target: &Place,
     is_durable: bool,
 ) -> Result<()> {
-    let existing = target.status().at(target)?;
-    if status.is_directory() {
-        if existing.is_some_and(|existing| !existing.is_directory()) {
-            return Err(fault(target, if shell.has("-f") { NOT_DIRECTORY } else { EXISTS }));
-        }
-        ensure_no_loop(source, status, target)?;
-        target.store().create_directories(&target.path()).at(target)?;
-        let entries = source.list().at(source)?;
-        shell.each(&entries, |shell, entry @ (child, status)| match status.kind {
-            // Reading it might never end.
-            EntryKind::Special => Err(fault(child, "Is a pipe or a device")),
-            _ => copy(shell, entry, &target.child(child.name().unwrap_or_default()), is_durable),
-        })?;
-    } else if existing.is_some_and(|existing| existing.is_directory()) {
-        return Err(fault(target, EXISTS));
-    } else {
-        let bytes = open(source, *status, 0)?;
-        write(target, replacing(shell), is_durable, |file| pour_into(bytes, source, file, target))?;
+    let manner =
+        Manner { existing: replacing(shell), keeps_attributes: shell.has("-p"), is_durable };
+    if !status.is_directory() {
+        return manner.copy_file(source, status, target);
     }
-    if shell.has("-p") {
+    if target.status().at(target)?.is_some_and(|existing| !existing.is_directory()) {
+        return Err(fault(target, if shell.has("-f") { NOT_DIRECTORY } else { EXISTS }));
+    }
+    ensure_no_loop(source, status, target)?;
+    target.store().create_directories(&target.path()).at(target)?;
+    let entries = source.list().at(source)?;
+    let inside = |child: &Place| target.child(child.name().unwrap_or_default());
+    let copy_if_small = |(child, status): &(Place, Status)| {
+        let is_small = status.kind == EntryKind::File && status.length <= SMALL_FILE_BYTES;
+        Ok(is_small.then(|| manner.copy_file(child, status, &inside(child))))
+    };
+    let farther = Some(target.locate()?).filter(Location::is_remote).unwrap_or(source.locate()?);
+    let copied = at_once::map(&farther, &entries, copy_if_small)?;
+    shell.each(
+        entries.iter().zip(copied),
+        |shell, (entry @ (child, status), copied)| match copied {
+            Some(result) => result,
+            // Reading it might never end.
+            None if status.kind == EntryKind::Special => Err(fault(child, "Is a pipe or a device")),
+            None => copy(shell, entry, &inside(child), is_durable),
+        },
+    )?;
+    manner.finish(source, status, target)
+}
+
+/// How each file is copied.
+struct Manner {
+    existing: Existing,
+    keeps_attributes: bool,
+    is_durable: bool,
+}
+
+impl Manner {
+    fn copy_file(&self, source: &Place, status: &Status, target: &Place) -> Result<()> {
+        if target.status().at(target)?.is_some_and(|existing| existing.is_directory()) {
+            return Err(fault(target, EXISTS));
+        }
+        let bytes = open(source, *status, 0)?;
+        write(target, self.existing, self.is_durable, |file| {
+            pour_into(bytes, source, file, target)
+        })?;
+        self.finish(source, status, target)
+    }
+
+    fn finish(&self, source: &Place, status: &Status, target: &Place) -> Result<()> {
+        if !self.keeps_attributes {
+            return Ok(());
+        }
         let [owner, group] = source.store().ownership(&source.path(), status).at(source)?;
         let set = |attribute| target.store().set(&target.path(), attribute);
         // As with `cp -p`, one who may not give files away keeps them.
         let _ = set(Attribute::Owner(&owner)).and(set(Attribute::Group(&group)));
         set(Attribute::Times(status.modified, status.accessed))
             .and(set(Attribute::Mode(status.mode)))
-            .at(target)?;
+            .at(target)
     }
-    Ok(())
 }
 
 fn ensure_no_loop(directory: &Place, status: &Status, target: &Place) -> Result<()> {

@@ -265,11 +265,16 @@ pub(super) fn pour(
     place: impl Display,
     mut write: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<u64> {
-    let (mut buffer, mut length) = (vec![0; COPY_BYTES], 0);
+    // It starts small, since clearing it would cost more than a small file does.
+    let (mut buffer, mut length) = (vec![0; COPY_BYTES / 16], 0);
     loop {
         match source.read(&mut buffer) {
             Ok(0) => return Ok(length),
-            Ok(count) => write(&buffer[..count]).map(|()| length += count as u64)?,
+            Ok(count) => {
+                write(&buffer[..count])?;
+                length += count as u64;
+                buffer.resize(if count == buffer.len() { COPY_BYTES } else { buffer.len() }, 0);
+            }
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
             Err(error) => return Err(fault(place, error)),
         }

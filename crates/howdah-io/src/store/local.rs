@@ -16,8 +16,8 @@ use super::{
     Attribute, DRAFT_PREFIX, EntryKind, Existing, NewFile, OpenFile, Status, Store, Version,
     accounts, names_in, replace_in_two_steps,
 };
-use crate::Location;
 use crate::output::rename_new;
+use crate::{Location, at_once};
 
 /// A cluster's users and groups are not this machine's, so a stand-in only notes their names.
 const OWNER_NOTE: &str = "user.howdah.owner";
@@ -107,15 +107,15 @@ impl Store for LocalStore {
     }
 
     fn list(&self, path: &Path) -> io::Result<Vec<(OsString, Status)>> {
-        let mut entries = Vec::new();
-        for entry in fs::read_dir(self.target(path)?)? {
-            let entry = entry?;
-            let name = entry.file_name();
-            match entry.metadata() {
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                metadata => entries.push((name, self.describe(&entry.path(), metadata?)?)),
-            }
-        }
+        let found = fs::read_dir(self.target(path)?)?.collect::<io::Result<Vec<_>>>()?;
+        let look = |entry: &fs::DirEntry| match entry.metadata() {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            own => Ok(Some(
+                own.and_then(|own| Ok((entry.file_name(), self.describe(&entry.path(), own)?))),
+            )),
+        };
+        let entries = at_once::map_on_disk(&found, look).map_err(io::Error::other)?;
+        let mut entries = entries.into_iter().flatten().collect::<io::Result<Vec<_>>>()?;
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         Ok(entries)
     }

@@ -1,6 +1,6 @@
 //! What ends a record, and the records of a block.
 
-use memchr::{memchr, memchr2, memmem, memrchr2};
+use memchr::{memchr, memchr2, memmem, memrchr, memrchr2};
 use serde::{Deserialize, Serialize};
 
 use super::record::line_end_length;
@@ -85,6 +85,36 @@ impl<'a> Block<'a> {
         is_lf_lines.then_some(bytes)
     }
 
+    /// The records in which `find` finds something, and the number of all the others.
+    ///
+    /// `find` gives the place of the first find in some bytes. It gets many records at once if it
+    /// can, so a find that reaches into the next record may count too.
+    pub fn search(
+        self,
+        find: impl Fn(&[u8]) -> Option<usize>,
+        places: &mut Vec<u32>,
+    ) -> (Vec<Record<'a>>, usize) {
+        let mut found = Vec::new();
+        let Some(lines) = self.as_lf_lines().filter(|_| self.bom_length == 0) else {
+            let mut others = 0;
+            for record in self.records(places) {
+                if find(record.bytes()).is_some() { found.push(record) } else { others += 1 }
+            }
+            return (found, others);
+        };
+        let mut next = 0;
+        while let Some(at) = lines.get(next).and_then(|_| find(&lines[next..])) {
+            let at = next.saturating_add(at).min(lines.len() - 1);
+            let start = next + memrchr(b'\n', &lines[next..at]).map_or(0, |end| end + 1);
+            let end = at + memchr(b'\n', &lines[at..]).unwrap_or_default();
+            let offset = self.offset + start as u64;
+            found.push(Record { padded: &lines[start..], length: end - start, offset });
+            next = end + 1;
+        }
+        let others = memchr::memchr_iter(b'\n', lines).count() - found.len();
+        (found, others)
+    }
+
     /// The records. `places` is a buffer to reuse.
     #[inline(always)]
     pub fn records<'b>(
@@ -110,5 +140,31 @@ impl<'a> Block<'a> {
                 Some(record)
             },
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_gives_the_records_that_testing_each_would() {
+        let mut random = fastrand::Rng::with_seed(5);
+        for _ in 0..3000 {
+            let alphabet = random.choice(["aaab\n", "ab\n\r"]).unwrap().as_bytes();
+            let text =
+                Vec::from_iter((0..random.usize(..30)).map(|_| *random.choice(alphabet).unwrap()));
+            let wanted = random.choice(["", "b", "ab", "bb"]).unwrap().as_bytes();
+            let find = |bytes: &[u8]| memmem::find(bytes, wanted);
+            let block =
+                Block { bytes: &text, delimiter: &Delimiter::LineEnd, offset: 7, bom_length: 0 };
+            let own = |record: Record| (record.offset, record.bytes().to_vec());
+            let all = Vec::from_iter(block.records(&mut Vec::new()).map(own));
+            let expected =
+                Vec::from_iter(all.iter().filter(|(_, own)| find(own).is_some()).cloned());
+            let (found, others) = block.search(find, &mut Vec::new());
+            assert_eq!(others, all.len() - expected.len(), "{text:?}");
+            assert_eq!(Vec::from_iter(found.into_iter().map(own)), expected, "{text:?}");
+        }
     }
 }

@@ -34,11 +34,16 @@ pub fn push_float(out: &mut Vec<u8>, number: impl LowerExp) {
 }
 
 /// Appends two hexadecimal digits for each byte, with `between` the bytes.
+#[inline(always)]
 pub(super) fn push_hex(out: &mut Vec<u8>, bytes: &[u8], between: &[u8]) {
-    for (index, byte) in bytes.iter().enumerate() {
-        out.extend_from_slice(if index > 0 { between } else { b"" });
-        out.extend([byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]));
+    let (start, step) = (out.len(), 2 + between.len());
+    out.resize(start + step * bytes.len(), 0);
+    for (cell, byte) in out[start..].chunks_exact_mut(step).zip(bytes) {
+        let digit = |value: u8| b"0123456789abcdef"[usize::from(value)];
+        cell[..2].copy_from_slice(&[digit(byte >> 4), digit(byte & 15)]);
+        cell[2..].copy_from_slice(between);
     }
+    out.truncate(start.max(out.len().saturating_sub(between.len())));
 }
 
 /// Orders UTF-8 text by its UTF-16 units, in which U+E000 to U+FFFF come after all that is higher.

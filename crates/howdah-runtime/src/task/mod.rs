@@ -12,6 +12,7 @@ mod reorder;
 mod runs;
 mod shuffle_output;
 mod sieve;
+mod spill_file;
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
@@ -19,7 +20,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use howdah_io::input::UnitInput;
-use howdah_io::{Location, progress};
+use howdah_io::{Location, at_once, progress};
 use howdah_shuffle::{MergeBudget, Run, SortedInput};
 use walkdir::WalkDir;
 
@@ -150,7 +151,7 @@ impl<P> Task<P> {
     fn visit_durable(
         &self,
         products: &[(usize, Product)],
-        visit: impl Fn(&fs_err::File) -> std::io::Result<()>,
+        visit: impl Fn(&fs_err::File) -> std::io::Result<()> + Sync,
     ) -> Result<()> {
         let durable = products.iter().filter_map(|(index, product)| match product {
             Product::Directory(directory, _) if !directory.is_remote() => {
@@ -158,15 +159,16 @@ impl<P> Task<P> {
             }
             _ => None,
         });
-        for entry in durable.flat_map(|directory| WalkDir::new(directory).min_depth(1)) {
-            let entry = entry?;
-            if entry.file_type().is_file() || entry.file_type().is_dir() {
-                let file = fs_err::File::open(entry.path())?;
-                visit(&file)?;
-                howdah_io::output::release(file.file(), file.metadata()?.len());
-            }
-        }
-        Ok(())
+        let entries = durable.flat_map(|directory| WalkDir::new(directory).min_depth(1));
+        let mut entries = entries.collect::<Result<Vec<_>, _>>()?;
+        entries.retain(|entry| entry.file_type().is_file() || entry.file_type().is_dir());
+        let visits = at_once::map_slow(&entries, |entry| {
+            let file = fs_err::File::open(entry.path())?;
+            visit(&file)?;
+            howdah_io::output::release(file.file(), file.metadata()?.len());
+            Ok(())
+        });
+        visits.map(drop)
     }
 
     fn empty_report(&self) -> Report {

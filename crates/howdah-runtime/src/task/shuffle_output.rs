@@ -9,16 +9,25 @@
 //! output is sorted again, so one that prints a hash table in any order still gives a right result.
 
 use anyhow::Result;
-use howdah_io::{Location, progress};
+use howdah_io::Location;
 use howdah_shuffle::partition::KeySample;
 use howdah_shuffle::{MergeBudget, RunWriter, SortBuffer};
 
+use super::spill_file::SpillFile;
 use super::{Program, Task, Unit};
 use crate::attempt::Report;
 use crate::{Builtin, Combining, Shuffle, Twist};
 
 /// A buffer of this size sorts within the last level of the cache. A larger one is slower.
-const USUAL_BUFFER: usize = 16 << 20;
+const USUAL_BUFFER: usize = 8 << 20;
+
+/// But a spill should have this much for each partition, since every run costs its reader a read.
+const BYTES_PER_RUN: usize = 32 << 10;
+
+/// A task with a spare core spills this often at least, so that it can map and sort at once. But a
+/// smaller buffer than this is not worth a thread.
+const OVERLAPPED_SPILLS: u64 = 8;
+const LEAST_OVERLAPPED_BUFFER: usize = 2 << 20;
 
 /// The buffer grows past its usual size only to keep a stage's spills to about this many.
 const WANTED_SPILLS: u64 = 64;
@@ -48,14 +57,14 @@ pub(super) struct Sorter {
     partitions: u32,
     readers: u32,
     sample: Option<KeySample>,
-    runs: RunWriter,
+    runs: SpillFile,
     /// Where spills go if there is a combiner, except while it runs.
-    uncombined: Option<RunWriter>,
+    uncombined: Option<SpillFile>,
     scratch: Location,
     /// Whether the combiner runs at each spill, in a rehearsal.
     combines_in_parts: bool,
     /// The task's run file, while `runs` is to be combined once more.
-    last_runs: Option<RunWriter>,
+    last_runs: Option<SpillFile>,
 }
 
 impl Sorter {
@@ -64,15 +73,20 @@ impl Sorter {
         let Shuffle { partitions, combining, is_total_order } = shuffle;
         let combining_memory = memory / 4 * if combining == Combining::Hashed { 3 } else { 1 };
         let (most, stage_bytes) = (memory - combining_memory, task.pass.weight());
-        let sizing = BufferSizing { most, stage_bytes, spilled_bytes: 0 };
+        let overlaps =
+            assignment.threads > 1 && task.pass.twist.is_none() && most >= 2 * USUAL_BUFFER;
+        let most = if overlaps { most / 2 } else { most };
+        let least = partitions as usize * BYTES_PER_RUN;
+        let sizing = BufferSizing { least, most, overlaps, stage_bytes, spilled_bytes: 0 };
         let likely = LEAST_BUFFER + (LIKELY_EXPANSION * assignment.weight) as usize;
         let combine = combining == Combining::Sorted;
         let twist = task.pass.twist.filter(|_| combine);
         let combines_in_parts =
             matches!(twist, Some(Twist::CombinedInParts | Twist::CombinedTwice));
-        let (mut runs, mut last_runs) = (RunWriter::create(&task.own_runs())?, None);
+        let (mut runs, mut last_runs) =
+            (SpillFile::new(RunWriter::create(&task.own_runs())?), None);
         if twist == Some(Twist::CombinedTwice) {
-            last_runs = Some(std::mem::replace(&mut runs, RunWriter::temporary(scratch)?));
+            last_runs = Some(std::mem::replace(&mut runs, temporary(scratch)?));
         }
         Ok(Self {
             combines_in_parts,
@@ -88,7 +102,7 @@ impl Sorter {
             readers: partitions,
             sample: is_total_order.then(|| KeySample::new(partitions)),
             runs,
-            uncombined: combine.then(|| RunWriter::temporary(scratch)).transpose()?,
+            uncombined: combine.then(|| temporary(scratch)).transpose()?,
             scratch: scratch.clone(),
         })
     }
@@ -101,9 +115,16 @@ impl Sorter {
     }
 }
 
+fn temporary(scratch: &Location) -> Result<SpillFile> {
+    RunWriter::temporary(scratch).map(SpillFile::new)
+}
+
 /// What decides the size of the buffer.
 struct BufferSizing {
+    least: usize,
     most: usize,
+    /// Whether there are two, of which one fills while the other spills.
+    overlaps: bool,
     /// About how much the whole stage reads, and how much this task has spilled.
     stage_bytes: u64,
     spilled_bytes: u64,
@@ -111,8 +132,13 @@ struct BufferSizing {
 
 impl BufferSizing {
     fn wanted(&self) -> usize {
-        let for_few_spills = (self.stage_bytes.max(self.spilled_bytes) / WANTED_SPILLS) as usize;
-        for_few_spills.next_power_of_two().max(USUAL_BUFFER).min(self.most)
+        let bytes = self.stage_bytes.max(self.spilled_bytes);
+        let for_spills = |spills| ((bytes / spills) as usize).next_power_of_two();
+        let usual = match self.overlaps {
+            true => for_spills(OVERLAPPED_SPILLS).clamp(LEAST_OVERLAPPED_BUFFER, USUAL_BUFFER),
+            false => USUAL_BUFFER,
+        };
+        for_spills(WANTED_SPILLS).max(usual).max(self.least).min(self.most)
     }
 }
 
@@ -168,8 +194,11 @@ impl<'a> ShuffleOutput<'a> {
     /// Spills, and sizes the buffer anew. A record larger than the grant gets a buffer of its own.
     #[cold]
     fn make_room(&mut self, needed: usize) -> Result<()> {
-        self.unit.count(Builtin::FullBufferSpills, 1);
-        self.spill()?;
+        let Sorter { sizing, buffer, .. } = &self.sorter;
+        let is_by_choice = sizing.overlaps && buffer.capacity() < USUAL_BUFFER;
+        self.unit.count(Builtin::FullBufferSpills, u64::from(!is_by_choice));
+        // Two of the buffers that a huge record has needed might not fit.
+        self.spill(sizing.overlaps && buffer.capacity() <= sizing.most)?;
         let (mut wanted, mut least_combined) = (self.sorter.sizing.wanted(), COMBINE_BYTES);
         if self.sorter.combines_in_parts {
             (wanted, least_combined) = (wanted.min(PART_GROWTH * self.sorter.buffer.capacity()), 0);
@@ -186,23 +215,25 @@ impl<'a> ShuffleOutput<'a> {
 
     /// Moves all that the task still holds into its run file.
     pub(super) fn flush(&mut self) -> Result<()> {
-        self.spill()?;
+        self.spill(false)?;
         self.combine()?;
         let Some(last_runs) = self.sorter.last_runs.take() else { return Ok(()) };
         self.sorter.uncombined = Some(std::mem::replace(&mut self.sorter.runs, last_runs));
         self.combine()
     }
 
-    fn spill(&mut self) -> Result<()> {
+    fn spill(&mut self, is_aside: bool) -> Result<()> {
         let sorter = &mut *self.sorter;
         self.unit.count(Builtin::SpilledRecords, sorter.buffer.len() as u64);
         sorter.sizing.spilled_bytes += sorter.buffer.capacity() as u64;
         let runs = sorter.uncombined.as_mut().unwrap_or(&mut sorter.runs);
-        progress::during(|| sorter.buffer.spill(runs))
+        if is_aside { runs.spill_aside(&mut sorter.buffer) } else { runs.spill(&mut sorter.buffer) }
     }
 
     fn combine(&mut self) -> Result<()> {
-        let Some(uncombined) = self.sorter.uncombined.take() else { return Ok(()) };
+        let Some(mut uncombined) = self.sorter.uncombined.take() else { return Ok(()) };
+        // The buffer is empty, so this only waits for a spill that is under way.
+        uncombined.spill(&mut self.sorter.buffer)?;
         self.unit.count(Builtin::LocalBytesWritten, uncombined.size());
         let budget =
             MergeBudget { memory: self.sorter.combining_memory, threads: self.unit.threads };
@@ -215,8 +246,8 @@ impl<'a> ShuffleOutput<'a> {
             self.unit.count(Builtin::CombineInputRecords, input.records());
             self.program.combine(self.unit, partition, &input, self)?;
         }
-        self.spill()?;
-        self.sorter.uncombined = Some(RunWriter::temporary(&self.sorter.scratch)?);
+        self.spill(false)?;
+        self.sorter.uncombined = Some(temporary(&self.sorter.scratch)?);
         Ok(())
     }
 }

@@ -21,8 +21,7 @@ pub(crate) struct BlockIndex<'a> {
 impl<'a> BlockIndex<'a> {
     /// Starts before the first block.
     pub(crate) fn new(run: &'a Run) -> Result<Self> {
-        let (index, cursor) = Default::default();
-        let span = Span { start: 0, length: 0, crc: 0 };
+        let (index, cursor, span) = Default::default();
         let mut index = Self { run, next_extent: 0, index, cursor, span, weight: 0, records: 0 };
         for _ in 0..run.window.skipped_blocks {
             index.advance()?;

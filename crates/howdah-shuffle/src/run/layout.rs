@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub(super) const TRAILER_BYTES: u64 = 16;
 
 /// Some bytes of a file, and their checksum.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Span {
     pub(crate) start: u64,
     pub(crate) length: u64,

@@ -20,6 +20,7 @@ pub(crate) struct Window {
 }
 
 /// A block at the edge of a window.
+#[derive(Default)]
 struct Edge {
     span: Span,
     fence: Vec<u8>,
@@ -36,23 +37,23 @@ impl Run {
         };
         let (mut blocks, mut skipped_blocks, mut extents) = (0, 0, 0);
         let (mut records, mut weight, mut stored_bytes) = (0, 0, 0);
-        let mut edges: Vec<Edge> = Vec::new();
+        let mut edges: [Edge; 2] = Default::default();
         let mut index = BlockIndex::new(&run)?;
         while index.advance()? {
             // All blocks before such a one lie below the range.
             if index.fence() < keys.start.as_slice() {
                 (skipped_blocks, records, weight, stored_bytes) = (blocks, 0, 0, 0);
-                edges.clear();
             }
-            edges.truncate(1);
-            edges.push(Edge { span: index.span, fence: index.fence().to_vec() });
+            let edge = &mut edges[usize::from(blocks > skipped_blocks)];
+            edge.span = index.span;
+            index.fence().clone_into(&mut edge.fence);
             (blocks, extents) = (blocks + 1, index.next_extent);
             records += index.records;
             weight += index.weight as u64;
             stored_bytes += index.span.length;
         }
-        for edge in edges {
-            records -= run.count_outside(&edge)?;
+        for edge in edges.iter().take(blocks - skipped_blocks) {
+            records -= run.count_outside(edge)?;
         }
         run.layout.extents.truncate(extents);
         (run.layout.records, run.layout.weight) = (records, weight);

@@ -127,7 +127,8 @@ fn write_run(
     for (index, entry) in entries.iter().enumerate() {
         if let Some(ahead) = entries.get(index + PREFETCH_DISTANCE) {
             let start = ahead.key_start as usize - HEADER_BYTES;
-            for offset in [0, usual_size / 2, usual_size] {
+            // A short record is copied with what follows it.
+            for offset in [0, usual_size / 2, usual_size.max(PADDING + usual_size / 2)] {
                 prefetch(records, start + offset);
             }
         }

@@ -25,12 +25,13 @@ pub(super) fn push_signed(out: &mut Vec<u8>, number: i128) {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn push_long(out: &mut Vec<u8>, magnitude: u128, mask: u8) {
     let unused = magnitude.leading_zeros() as usize / 8;
     out.push((LONG + 15 - unused as u8) ^ mask);
     let end = out.len() + 16 - unused;
-    out.extend_from_slice(&(magnitude << (8 * unused)).to_be_bytes().map(|byte| byte ^ mask));
+    let digits = (magnitude << (8 * unused)) ^ u128::from_ne_bytes([mask; 16]);
+    out.extend_from_slice(&digits.to_be_bytes());
     out.truncate(end);
 }
 

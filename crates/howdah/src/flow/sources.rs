@@ -13,7 +13,7 @@ use crate::{Data, Dataset, Emitter, Input, Line, Mapper, Row, Table};
 impl Flow<'_> {
     /// The lines of text files, plain or compressed. A line ends at LF, CR or CRLF.
     pub fn lines(&self, input: &Input) -> Lines<'_> {
-        Lines(Source::new(self, input, Reading::Text))
+        Lines(Source::new(self, input, Reading::Text), None)
     }
 
     /// The rows of tables, such as CSV or TSV.
@@ -59,15 +59,24 @@ impl<'a> Source<'a> {
 
 /// The lines of an input, from [`Flow::lines`].
 #[must_use = "an input is read only once it has a mapper"]
-pub struct Lines<'a>(Source<'a>);
+pub struct Lines<'a>(Source<'a>, Option<Box<read::Finder<'a>>>);
 
 impl<'a> Lines<'a> {
+    /// Passes over the lines in which `find` finds nothing. They still count as input records.
+    ///
+    /// `find` gives the place of the first find in its bytes, as `|text| text.find("ERROR")` does.
+    /// It gets many lines at once, which is several times faster than a test in the mapper if few
+    /// are wanted. So what it looks for must not span lines, nor depend on where they begin.
+    pub fn containing(self, find: impl Fn(&[u8]) -> Option<usize> + Sync + 'a) -> Self {
+        Self(self.0, Some(Box::new(find)))
+    }
+
     /// Calls `mapper` with each line.
     pub fn map<K: Data, V: Data>(
         self,
         mapper: impl Fn(Line<'_>, &mut Emitter<'_, K, V>) -> Result<()> + Sync + 'a,
     ) -> Pairs<'a, K, V> {
-        self.0.read(move |feed, out| read::lines(feed, &mapper, out))
+        self.0.read(move |feed, out| read::lines(feed, self.1.as_deref(), &mapper, out))
     }
 
     /// Gives the lines of each split to a [`Mapper`] that `make` returns.
@@ -75,7 +84,7 @@ impl<'a> Lines<'a> {
         self,
         make: impl Fn() -> M + Sync + 'a,
     ) -> Pairs<'a, K, V> {
-        self.0.read(move |feed, out| read::lines(feed, make(), out))
+        self.0.read(move |feed, out| read::lines(feed, self.1.as_deref(), make(), out))
     }
 }
 

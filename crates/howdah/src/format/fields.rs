@@ -83,8 +83,11 @@ impl<'a> Fields<'a> {
 
     #[inline]
     fn needs_quotes(&self, text: &[u8]) -> bool {
-        memchr::memchr3(self.separator[0], b'\n', b'\r', text).is_some()
-            || self.quoting == Quoting::Standard && text.contains(&b'"')
+        // Most fields end sooner than a call of memchr pays.
+        let quote = if self.quoting == Quoting::Standard { b'"' } else { b'\n' };
+        let is_special =
+            |byte| (byte == self.separator[0]) | (byte == quote) | matches!(byte, b'\n' | b'\r');
+        text.iter().fold(false, |any, &byte| any | is_special(byte))
     }
 
     #[cold]

@@ -66,7 +66,12 @@ impl<'a> Line<'a> {
 
     /// The line as JSON. `T` may borrow from it.
     pub fn json<T: Deserialize<'a>>(self) -> Result<T> {
-        serde_json::from_slice(self.record.bytes()).map_err(|error| {
+        // One check of the whole line spares that of each string.
+        let parsed = match super::parse::as_text(self.record.bytes()) {
+            Some(text) => serde_json::from_str(text),
+            None => serde_json::from_slice(self.record.bytes()),
+        };
+        parsed.map_err(|error| {
             // serde counts lines within the record.
             let message = error.to_string().replace(" at line 1 column ", " at column ");
             anyhow::anyhow!("this line is not the JSON that the job expects: {message}")

@@ -3,6 +3,7 @@
 mod line;
 mod parse;
 mod row;
+mod row_reader;
 mod table;
 
 pub use line::Line;

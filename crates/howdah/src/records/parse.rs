@@ -21,7 +21,7 @@ impl Parse for [u8] {
 /// For a few bytes, the general check of UTF-8 costs more than parsing them does.
 #[inline(always)]
 #[allow(unsafe_code)]
-fn as_text(bytes: &[u8]) -> Option<&str> {
+pub(super) fn as_text(bytes: &[u8]) -> Option<&str> {
     if bytes.iter().fold(0, |all, byte| all | byte).is_ascii() {
         // SAFETY: ASCII is UTF-8.
         return Some(unsafe { str::from_utf8_unchecked(bytes) });

@@ -3,13 +3,13 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use bstr::{BStr, ByteSlice};
-use csv::ByteRecord;
 use howdah_io::table::{self, Dialect, Fields};
-use serde::de::{self, DeserializeOwned, Visitor};
+use serde::Deserialize;
 
-use super::Parse;
+use super::row_reader::RowReader;
+use super::{Parse, ParseError};
 
 /// A row of a table. Its fields are bytes, without any quotes that stood around them.
 #[derive(Clone, Copy)]
@@ -46,7 +46,7 @@ impl Column for &str {
     }
 }
 
-fn position_of(wanted: &str, names: &[Vec<u8>]) -> Option<usize> {
+pub(super) fn position_of(wanted: &str, names: &[Vec<u8>]) -> Option<usize> {
     let is_like = |name: &Vec<u8>| name.trim_ascii().eq_ignore_ascii_case(wanted.as_bytes());
     names
         .iter()
@@ -96,37 +96,15 @@ impl<'a> Row<'a> {
     pub fn parse<T: FromStr<Err: fmt::Display>>(self, column: impl Column) -> Result<T> {
         let index = column.index_in(self.dialect.header.as_deref())?;
         let parsed = self.with_decimal_point(self.field(index)?).parse();
-        parsed.with_context(|| self.describe_column(index))
+        parsed.map_err(|error| self.in_column(index, error))
     }
 
     /// Reads the row as a struct or a tuple. A struct's fields go by the header, if there is one.
-    pub fn deserialize<T: DeserializeOwned>(self) -> Result<T> {
-        let record: ByteRecord =
-            self.fields().map(|field| self.with_decimal_point(field)).collect();
-        let wanted = field_names::<T>();
-        let header = self.dialect.header.as_ref().map(|names| {
-            let mut spelt: Vec<&[u8]> = names.iter().map(Vec::as_slice).collect();
-            for field in wanted {
-                position_of(field, names).into_iter().for_each(|at| spelt[at] = field.as_bytes());
-            }
-            ByteRecord::from(spelt)
-        });
-        let is_name =
-            |field: &&BStr| wanted.iter().any(|name| name.as_bytes().eq_ignore_ascii_case(field));
-        ensure!(
-            header.is_some()
-                || wanted.len() < 2
-                || self.fields().filter(is_name).count() < wanted.len(),
-            "this row names the fields, but was not taken as a header; add --header yes or `Table::header`"
-        );
-        let result = record.deserialize(header.as_ref());
-        result.map_err(|error| match error.kind() {
-            csv::ErrorKind::Deserialize { err, .. } => match err.field() {
-                Some(index) => anyhow!("{}: {}", self.describe_column(index as usize), err.kind()),
-                None => anyhow!("{}", err.kind()),
-            },
-            _ => error.into(),
-        })
+    ///
+    /// An empty field is `None`. `T` may borrow a `&str` from the row, which saves an allocation.
+    #[inline]
+    pub fn deserialize<T: Deserialize<'a>>(self) -> Result<T> {
+        RowReader::read(self)
     }
 
     /// The names of the columns, if the file has a header.
@@ -145,7 +123,7 @@ impl<'a> Row<'a> {
     }
 
     #[inline(always)]
-    fn with_decimal_point(self, field: &'a [u8]) -> Cow<'a, [u8]> {
+    pub(super) fn with_decimal_point(self, field: &'a [u8]) -> Cow<'a, [u8]> {
         match self.dialect.has_decimal_comma && table::is_number(field) {
             true => field.replace(",", ".").into(),
             false => field.into(),
@@ -153,7 +131,12 @@ impl<'a> Row<'a> {
     }
 
     #[cold]
-    fn describe_column(self, index: usize) -> String {
+    fn in_column(self, index: usize, error: ParseError) -> anyhow::Error {
+        anyhow::Error::new(error).context(self.describe_column(index))
+    }
+
+    #[cold]
+    pub(super) fn describe_column(self, index: usize) -> String {
         match self.header().and_then(|mut names| names.nth(index)) {
             Some(name) => format!("column {name}"),
             None => format!("field {}", index + 1),
@@ -172,36 +155,4 @@ impl<'a> Row<'a> {
             self.len()
         )
     }
-}
-
-/// The fields of `T` if it is a struct, so that a header can match them in any letter case.
-fn field_names<T: DeserializeOwned>() -> &'static [&'static str] {
-    struct Listener(&'static [&'static str]);
-
-    impl<'de> de::Deserializer<'de> for &mut Listener {
-        type Error = de::value::Error;
-
-        fn deserialize_struct<V: Visitor<'de>>(
-            self,
-            _: &str,
-            fields: &'static [&'static str],
-            visitor: V,
-        ) -> Result<V::Value, Self::Error> {
-            self.0 = fields;
-            self.deserialize_any(visitor)
-        }
-
-        fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
-            Err(de::Error::custom(""))
-        }
-
-        serde::forward_to_deserialize_any! {
-            bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
-            unit_struct newtype_struct seq tuple tuple_struct map enum identifier ignored_any
-        }
-    }
-
-    let mut listener = Listener(&[]);
-    let _ = T::deserialize(&mut listener);
-    listener.0
 }

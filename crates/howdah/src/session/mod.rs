@@ -217,7 +217,8 @@ impl Record {
     fn note_inputs(&mut self, plan: &Plan<TypedCode>) {
         let is_users =
             |input: &&Location| !self.outputs.iter().any(|output| input.starts_with(output));
-        self.inputs.extend(plan.inputs().chain(self.copies.sources()).filter(is_users).cloned());
+        self.inputs.extend(self.copies.sources().filter(is_users).cloned());
         self.inputs.retain(|input| input.is_remote() || input.exists());
+        self.inputs.extend(plan.inputs().filter(is_users).cloned());
     }
 }

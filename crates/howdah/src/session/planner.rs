@@ -16,10 +16,6 @@ use crate::cache::dataset;
 use crate::flow::{Draft, DraftSink, Origin, Reading, Target};
 use howdah_io::text::excerpt;
 
-/// A small input is cut into about this many splits, so that it keeps many cores busy too.
-const WANTED_SPLITS: u64 = 16;
-const LEAST_SPLIT_BYTES: u64 = 2 << 20;
-
 pub(super) struct Planner<'a> {
     session: &'a Session,
     config: &'a Configuration,
@@ -156,8 +152,7 @@ impl<'a> Planner<'a> {
         format: InputFormat,
         cutting: Cutting,
     ) -> Result<FileInput> {
-        let total: u64 = files.iter().map(|file| file.length).sum();
-        let usual_size = total.div_ceil(WANTED_SPLITS).max(LEAST_SPLIT_BYTES);
+        let usual_size = input::fine_split_size(&files);
         let mut input =
             FileInput::new(files, format, cutting, input::split_sizing(self.config, usual_size)?)?;
         for (unit, number) in input.splits.chunk_by_mut(|a, b| a.number == b.number).zip(0..) {

@@ -21,19 +21,35 @@ const TITLE: &str = "Title rows";
 const HEADER: &str = "Header rows";
 const BLANK: &str = "Blank rows";
 
+/// Gives the place of the first find in the bytes of some lines.
+pub(crate) type Finder<'a> = dyn Fn(&[u8]) -> Option<usize> + Sync + 'a;
+
 pub(crate) fn lines<K, V>(
     feed: TextFeed<'_>,
+    finder: Option<&Finder<'_>>,
     mut mapper: impl for<'r> Mapper<Line<'r>, K, V>,
     out: &mut Emitter<'_, K, V>,
 ) -> Result<()> {
     let file = feed.file();
     mapper.setup(&out.task())?;
-    for_each(
-        feed,
-        out,
-        |_| (),
-        |record, (), out| mapper.map(Line { record, file }, out).map(|()| true),
-    )?;
+    let Some(find) = finder else {
+        let map = |record: Record<'_>, (), out: &mut Emitter<'_, K, V>| {
+            mapper.map(Line { record, file }, out).map(|()| true)
+        };
+        for_each(feed, out, |_| (), map)?;
+        return mapper.cleanup(out);
+    };
+    let (mut reader, mut places, sieve) = (feed.text()?, Vec::new(), Sieve::of_maps());
+    while let Some(block) = reader.next_block()? {
+        let (found, others) = block.search(find, &mut places);
+        out.lane().records.update(|before| before + (found.len() + others) as u64);
+        for record in found.into_iter().filter(|record| attend(sieve, record.bytes())) {
+            OFFSET.set(record.offset);
+            let result = mapper.map(Line { record, file }, out);
+            out.check().and(result)?;
+        }
+        OFFSET.set(NO_RECORD);
+    }
     mapper.cleanup(out)
 }
 

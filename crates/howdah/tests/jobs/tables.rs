@@ -133,10 +133,79 @@ fn fields_go_by_name_and_may_have_a_decimal_comma() {
         ("item;price\na;1,234\n", "column price: `1,234` is not a valid f64"),
         ("item,cost\na,1\n", "the header has no column price, only item, cost"),
         ("a,1\n", "add --header yes"),
-        ("item,price,note\na,1,300\n", "column note: number too large"),
+        ("item,price,note\na,1,300\n", "column note: `300` is not a valid u8: number too large"),
         ("a;b,c\nd;e,f\n", "could end at `;` or at `,`"),
     ] {
         let error = format!("{:#}", run(text).unwrap_err());
         assert!(error.contains(message), "{text:?}: {error}");
     }
+}
+
+#[test]
+fn a_row_becomes_what_the_csv_crate_makes_of_it() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    enum Kind {
+        #[serde(rename = "x")]
+        Ex,
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Any {
+        Flag(bool),
+        Whole(i64),
+        Float(f64),
+        Text(String),
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Record {
+        a: Option<i16>,
+        #[serde(alias = "bee")]
+        b: Any,
+        #[serde(default)]
+        c: Option<Kind>,
+        d: Option<char>,
+        e: Option<(f32,)>,
+        f: Option<bool>,
+    }
+    let record = |row: Row, out: &mut Emitter<(), String>| {
+        out.emit_value(format!("{:?}", row.deserialize::<Record>().ok()));
+        out.emit_value(format!("{:?}", row.deserialize::<(String, Vec<Option<Any>>)>().ok()));
+        Ok(())
+    };
+    let (mut random, mut read) = (fastrand::Rng::with_seed(4), 0);
+    for _ in 0..3000 {
+        let mut names = vec!["a", ["b", "bee"][random.usize(..2)], "c", "d", "e", "f", "other"];
+        random.shuffle(&mut names);
+        names.truncate(random.usize(5..8));
+        let cells = ["", "", "", "", "", "x", "7", "-3", "0x1f", "70000", "2.5", "true", "é"];
+        let mut row: Vec<_> = names.iter().map(|_| cells[random.usize(..cells.len())]).collect();
+        row[0] = "7";
+        let has_header = random.bool();
+        let header = if has_header { names.join(",") + "\n" } else { String::new() };
+        let text = header + &row.join(",") + "\n";
+
+        let (names, row) = (csv::ByteRecord::from(names), csv::ByteRecord::from(row));
+        let whole = row.deserialize::<Record>(Some(&names).filter(|_| has_header)).ok();
+        let list = row.deserialize::<(String, Vec<Option<Any>>)>(None).ok();
+        read += usize::from(whole.is_some());
+        let outcome = Trial::new().map_rows(record, Table::csv().header(has_header), &text);
+        let found: Vec<_> = outcome.unwrap().pairs.into_iter().map(|pair| pair.1).collect();
+        assert_eq!(found, [format!("{whole:?}"), format!("{list:?}")], "{text}");
+    }
+    assert!(read > 100, "{read}");
+}
+
+#[test]
+fn a_struct_may_borrow_from_its_row() {
+    #[derive(Deserialize)]
+    struct Visit<'a> {
+        page: &'a str,
+    }
+    let page = |row: Row, out: &mut Emitter<(), String>| {
+        out.emit_value(row.deserialize::<Visit>()?.page);
+        Ok(())
+    };
+    let outcome =
+        Trial::new().map_rows(page, Table::csv(), "id,Page\n1,\"a,\"\"b\"\"\"\n").unwrap();
+    assert_eq!(outcome.pairs, [((), "a,\"b\"".to_owned())]);
 }

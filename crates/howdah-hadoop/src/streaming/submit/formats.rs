@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use howdah_config::{Configuration, input, output, paths};
 use howdah_io::Location;
+use howdah_io::codec::Codec;
 use howdah_io::input::{Cutting, FileInput, InputFormat};
 use howdah_io::output::OutputFormat;
 use howdah_io::sequence::View;
@@ -108,6 +109,7 @@ pub(super) fn input(
     config: &mut Configuration,
     class: InputClass,
     output: &Location,
+    may_cut_finer: bool,
 ) -> Result<FileInput> {
     let (format, cutting) = (input_format(config, class)?, cutting(config, class)?);
     let mut patterns = Vec::new();
@@ -123,7 +125,12 @@ pub(super) fn input(
     {
         config.set_default(MAPS, CLUSTER_MAPS);
     }
-    let input = FileInput::new(files, format, cutting, input::split_sizing(config, u64::MAX)?)?;
+    // In other formats and in bzip2, the cuts show in the records.
+    let cuts_finer = may_cut_finer
+        && class == InputClass::Text
+        && files.iter().all(|file| file.codec != Codec::Bzip2);
+    let max_size = if cuts_finer { input::fine_split_size(&files) } else { u64::MAX };
+    let input = FileInput::new(files, format, cutting, input::split_sizing(config, max_size)?)?;
 
     let uris = patterns.iter().map(|pattern| Ok(pattern.locate()?.uri().display().to_string()));
     config.set(DIRECTORIES, uris.collect::<Result<Vec<_>>>()?.join(","));

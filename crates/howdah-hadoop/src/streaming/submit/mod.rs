@@ -67,7 +67,8 @@ impl Submission {
         for phase in ["map", "reduce"] {
             config.set_default(&format!("mapreduce.{phase}.maxattempts"), 4);
         }
-        let input = formats::input(line, &mut config, input_class, directory)?;
+        let may_cut_finer = partitions > 0 && steps.maps_without_scripts();
+        let input = formats::input(line, &mut config, input_class, directory, may_cut_finer)?;
         config.set("mapreduce.output.fileoutputformat.outputdir", directory.uri().display());
         let here = paths::resolve(&config, ".").and_then(|place| place.locate());
         here.iter()

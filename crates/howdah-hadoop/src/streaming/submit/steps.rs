@@ -128,6 +128,12 @@ impl Steps {
         Ok(steps)
     }
 
+    /// Whether a stock class does the mappers' work, so that no script sees where splits end.
+    pub(super) fn maps_without_scripts(&self) -> bool {
+        !matches!(self.mapper, Step::Command(_) | Step::Stock(StockMapper::Identity))
+            && !matches!(self.combiner, Some(Step::Command(_)))
+    }
+
     /// Sets the properties in which Hadoop keeps the commands.
     pub(super) fn describe(&self, config: &mut Configuration) {
         let commands = [

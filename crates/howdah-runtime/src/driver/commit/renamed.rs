@@ -101,7 +101,15 @@ impl Staging for Renamed<'_> {
             .iter()
             .try_for_each(|folder| result.child(folder).create_directories())?;
         at_once::map(&result, &products, |product| match product {
-            Product::Directory(directory, _) => self.move_contents(directory, &result),
+            Product::Directory(directory, _) => {
+                self.move_contents(directory, &result)?;
+                // Thousands of them go sooner here than one by one, with the rest of the draft.
+                Some(directory)
+                    .filter(|own| !own.is_remote())
+                    .into_iter()
+                    .for_each(work_dir::discard);
+                Ok(())
+            }
             Product::Upload(..) => bail!("a task has uploaded what it should have written"),
         })?;
         let marker = result.child(SUCCESS_MARKER);
