@@ -54,8 +54,10 @@ pub(crate) enum Role {
     Bare,
     /// The first contender again, on one core.
     OneCore,
-    /// The first contender again, with other settings or from another build.
+    /// The first contender again, with other settings.
     Variant,
+    /// The interface of the same name, from another build.
+    OtherBuild,
 }
 
 /// How far a contender's lines must be Howdah's.
@@ -184,9 +186,13 @@ impl Case {
         self.contenders.retain(|own| own.role == Role::Howdah);
         let Some(binary) = binary else { return Ok(()) };
         let prelude = format!("HOWDAH={}", shlex::try_quote(&binary.to_string_lossy())?);
-        let other =
-            |own: &Contender| own.after(&prelude, Role::Peer, &format!("other {}", own.name));
-        self.contenders.extend(Vec::from_iter(self.contenders.iter().map(other)));
+        // Its bytes may differ, and its shim is not installed.
+        let other = |own: &Contender| {
+            own.after(&prelude, Role::OtherBuild, &own.name).agreeing(Agreement::None)
+        };
+        self.contenders.extend(Vec::from_iter(
+            self.contenders.iter().filter(|own| own.name != "shim").map(other),
+        ));
         Ok(())
     }
 }

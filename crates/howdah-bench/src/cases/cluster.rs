@@ -61,6 +61,11 @@ pub(super) fn all() -> Vec<Case> {
         S3.read(s5cmd(S3.reader(Role::Bare, "s5cmd", &format!("{S5CMD} cat")))),
         S3.write(s5cmd(S3.putter(Role::Bare, "s5cmd", &format!("{S5CMD} cp")))),
         S3.list(s5cmd(S3.lister(Role::Bare, "s5cmd", &format!("{S5CMD} ls")))),
+        S3.write_files(s5cmd(S3.writer(
+            Role::Bare,
+            "s5cmd",
+            &format!(r#"{S5CMD} cp "$IN/" {}/"#, S3.output()),
+        ))),
         S3.sort(),
     ];
     cases.map(|case| Case { prelude: PRELUDE, ..case }).into()
@@ -120,6 +125,14 @@ impl Store {
     fn write(&self, other: Contender) -> Case {
         let howdah = self.putter(Role::Howdah, "`fs`", &format!("{FS} -put"));
         self.case(&format!("{}-write", self.name), "Store 2 GB", LINES, [howdah, other])
+    }
+
+    fn write_files(&self, other: Contender) -> Case {
+        let output = self.output();
+        let howdah = self.writer(Role::Howdah, "`fs`", &format!(r#"{FS} -put "$IN" {output}"#));
+        let gather = format!(r#"{FS} -getmerge {output} "$OUT/part-00000""#);
+        let contenders = [howdah, other].map(|own| own.unpacked_by(&gather));
+        self.case(&format!("{}-write-files", self.name), "Store 5,000 files", FILES, contenders)
     }
 
     fn list(&self, other: Contender) -> Case {

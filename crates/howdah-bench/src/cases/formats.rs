@@ -25,6 +25,15 @@ pub(super) fn all() -> Vec<Case> {
             r#""$HOWDAH" fs -text "$OUT/part-00000" > text && mv text "$OUT/part-00000""#.into(),
         );
     }
+    let mut typed = from_sequence(
+        "typed-bytes",
+        "The same, `-io typedbytes`",
+        "SequenceFileInputFormat",
+        "-io typedbytes",
+    );
+    // Streaming 2.7 lacks a class for that on Hadoop 3. Through `cat` they are the pairs of text.
+    typed.contenders[1] =
+        peer("sort of the text", &sort(r#""$IN""#), None).agreeing(Agreement::SameKeys);
     let pairs = format!("{CATS} -inputformat {MAPRED}.KeyValueTextInputFormat");
     vec![
         case("key-value", "Text pairs", &pairs).and(sorters(r#""$IN""#)),
@@ -47,12 +56,7 @@ pub(super) fn all() -> Vec<Case> {
         xml(),
         to_sequence,
         from_sequence("read-sequence", "From a sequence file", "SequenceFileInputFormat", ""),
-        from_sequence(
-            "typed-bytes",
-            "The same, `-io typedbytes`",
-            "SequenceFileInputFormat",
-            "-io typedbytes",
-        ),
+        typed,
         from_sequence(
             "raw-bytes",
             "The same, `-io rawbytes`",

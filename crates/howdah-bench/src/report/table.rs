@@ -18,6 +18,7 @@ pub(crate) fn rows(case: &Case, outcome: &Outcome, results: &Results) -> String 
         let is_shown = |other: &&Entry| match other.role {
             Role::Peer | Role::Bare => true,
             Role::Variant => index == 0,
+            Role::OtherBuild => other.name == entry.name,
             Role::Howdah | Role::OneCore => false,
         };
         let mut others = Vec::from_iter(outcome.entries.iter().filter(is_shown));
@@ -88,9 +89,8 @@ pub(super) fn times(ratio: f64) -> String {
 }
 
 fn compare(howdah: Figures, other: &Entry) -> String {
-    let (name, Some(own)) = (&other.name, other.figures) else {
-        return format!("{} is missing", other.name);
-    };
+    let name = if other.role == Role::OtherBuild { "the other build" } else { &other.name };
+    let Some(own) = other.figures else { return format!("{name} is missing") };
     let ratio = own.seconds / howdah.seconds;
     let plain = format!("{name} {}", times(ratio));
     match other.target {

@@ -332,11 +332,12 @@ impl Piped {
             return script.write(&bytes).map(|()| records);
         };
         // Most blocks of text are just what the command is to read.
-        let (mut places, mut records) = (Vec::new(), 0);
+        let (mut places, mut records, stored) = (Vec::new(), 0, text.verbatim());
+        let file = stored.as_ref().and_then(|own| own.on_disk());
         while let Some(block) = text.next_block()? {
             if let Some(lines) = block.as_lf_lines() {
                 records += memchr::memchr_iter(b'\n', lines).count() as u64;
-                script.write(lines)?;
+                script.write_stored(lines, file.map(|file| (file, block.start())))?;
                 continue;
             }
             bytes.clear();

@@ -97,7 +97,9 @@ impl Reduced {
                     0 => key.clone_into(&mut self.first_key),
                     _ => reducer.end_group(&self.last_key, &mut emit)?,
                 }
-                self.counts.heaviest.offer(std::mem::take(&mut values), || name(&self.last_key));
+                self.counts
+                    .heaviest
+                    .offer(std::mem::take(&mut values), &self.last_key, || name(&self.last_key));
                 groups += 1;
             }
             values += 1;
@@ -112,7 +114,7 @@ impl Reduced {
         if groups > 0 {
             reducer.end_group(&self.last_key, &mut emit)?;
         }
-        self.counts.heaviest.offer(values, || name(&self.last_key));
+        self.counts.heaviest.offer(values, &self.last_key, || name(&self.last_key));
         (self.counts.groups, self.counts.emitted) = (groups, emitted);
         Ok(())
     }

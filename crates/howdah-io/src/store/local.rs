@@ -258,6 +258,10 @@ impl OpenFile for DiskFile {
     fn stream(self: Arc<Self>, range: Range<u64>) -> Box<dyn Read + Send> {
         Box::new(DiskRange(self, range))
     }
+
+    fn on_disk(&self) -> Option<&File> {
+        Some(&self.0)
+    }
 }
 
 struct DiskRange(Arc<DiskFile>, Range<u64>);

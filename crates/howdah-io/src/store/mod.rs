@@ -138,6 +138,11 @@ pub trait OpenFile: Send + Sync {
 
     /// The bytes of `range`, which lies within it. A remote store fetches them ahead of the reader.
     fn stream(self: Arc<Self>, range: Range<u64>) -> Box<dyn Read + Send>;
+
+    /// The file itself, if it is on the disk.
+    fn on_disk(&self) -> Option<&std::fs::File> {
+        None
+    }
 }
 
 /// Files that are written in one process, and made visible by another.

@@ -76,6 +76,11 @@ impl<'a> Block<'a> {
         &self.bytes[self.bom_length..]
     }
 
+    /// The position of those in the stream.
+    pub fn start(self) -> u64 {
+        self.offset + self.bom_length as u64
+    }
+
     /// The block as it is, if every record in it ends in LF alone.
     pub fn as_lf_lines(self) -> Option<&'a [u8]> {
         let bytes = self.bytes();

@@ -1,6 +1,7 @@
 //! Reads the text records of one split.
 
 use std::io::Read;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
@@ -10,12 +11,15 @@ use crate::codec::{self, Bzip2Blocks, Codec, Pieces};
 use crate::listing::InputFile;
 use crate::progress::Metered;
 use crate::split::Split;
+use crate::store::OpenFile;
 
 const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
 
 /// The records of one split, a block at a time.
 pub struct TextReader {
     file: InputFile,
+    /// Set if the blocks are its bytes as they are.
+    verbatim: Option<Arc<dyn OpenFile>>,
     decoded: Box<dyn Read + Send>,
     buffer: BlockBuffer,
     /// Whether the first record is still to come, and belongs to the split before.
@@ -56,6 +60,7 @@ impl TextReader {
         let (decoded, is_utf16) = decoded.with_context(|| input.unreadable())?;
         Ok(Self {
             file: input.clone(),
+            verbatim: (input.codec == Codec::Plain && !is_utf16).then_some(file),
             decoded,
             is_utf16,
             sample_end: Some(split.length).filter(|&end| {
@@ -69,6 +74,11 @@ impl TextReader {
     /// Opens all of `input`.
     pub fn whole(input: &InputFile, delimiter: &Delimiter) -> Result<Self> {
         Self::open(input, &Split::whole(input), delimiter, 1)
+    }
+
+    /// The file in which each block's bytes stand at its [start](Block::start), unless it is decoded.
+    pub fn verbatim(&self) -> Option<Arc<dyn OpenFile>> {
+        self.verbatim.clone()
     }
 
     /// The next block, which may be empty, or `None` after the last.

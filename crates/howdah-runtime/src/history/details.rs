@@ -169,8 +169,11 @@ impl StageRecord {
     /// The keys with the most records in any of its tasks, the heaviest first.
     pub fn heaviest_keys(&self) -> Vec<(String, u64)> {
         let mut heaviest = Heaviest::default();
-        for (key, count) in self.tasks.iter().flat_map(|task| &task.heaviest_keys) {
-            heaviest.offer(*count, || key.clone());
+        // No key is in two tasks, whatever their names.
+        for (index, (key, count)) in
+            self.tasks.iter().flat_map(|task| &task.heaviest_keys).enumerate()
+        {
+            heaviest.offer(*count, &index.to_ne_bytes(), || key.clone());
         }
         heaviest.into_list()
     }

@@ -166,7 +166,8 @@ impl<'a, 'b, 'c> Cursor<'a, 'b, 'c> {
                     out.check().and(result)?;
                 }
                 while self.next_value()?.is_some() {}
-                heaviest.offer(std::mem::take(&mut self.values), || self.key_name::<K>());
+                heaviest
+                    .offer(std::mem::take(&mut self.values), &self.key, || self.key_name::<K>());
             }
             Ok(())
         });

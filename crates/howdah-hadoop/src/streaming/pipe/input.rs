@@ -91,13 +91,24 @@ impl<'a> ScriptInput<'a> {
     }
 
     /// Writes all of `bytes`. It fails once the script has, so that the caller stops.
-    pub(crate) fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
+    pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.write_stored(bytes, None)
+    }
+
+    /// The same for `bytes` that may also stand at a `place` in a file.
+    pub(crate) fn write_stored(
+        &mut self,
+        mut bytes: &[u8],
+        mut place: Option<(&File, u64)>,
+    ) -> Result<()> {
         while !bytes.is_empty()
             && self.ending.get().is_none()
             && let Some(pipe) = &mut self.pipe
         {
-            match pipe.write(bytes) {
+            let lent = place.and_then(|(file, at)| lend(file, at, bytes.len(), pipe));
+            match lent.map_or_else(|| pipe.write(bytes), Ok) {
                 Ok(count) => {
+                    place.iter_mut().for_each(|(_, at)| *at += count as u64);
                     progress::note();
                     bytes = &bytes[count..];
                 }
@@ -115,4 +126,11 @@ impl<'a> ScriptInput<'a> {
         ensure!(self.ending.get() != Some(&Ending::OutputFailed), "the script has failed");
         Ok(())
     }
+}
+
+/// Lends `pipe` the cached pages of up to `most` bytes of `file`, where a write would copy them into
+/// fresh ones. If that does not work, the write tells why.
+fn lend(file: &File, mut at: u64, most: usize, pipe: &ChildStdin) -> Option<usize> {
+    let flags = rustix::pipe::SpliceFlags::NONBLOCK;
+    rustix::pipe::splice(file, Some(&mut at), pipe, None, most, flags).ok().filter(|&own| own > 0)
 }
