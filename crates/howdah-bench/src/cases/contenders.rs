@@ -94,8 +94,9 @@ pub(super) fn sorters(input: &str) -> [Contender; 3] {
     [peer("sort", &sort(input), TWICE).agreeing(Agreement::SameKeys), duckdb, polars]
 }
 
-/// Counts the words on its stdin in a hash table.
-pub(super) const AWK_COUNT: &str = r#"mawk '{for (i = 1; i <= NF; i++) n[$i]++} END {for (w in n) if (w != "") print w "\t" n[w]}'"#;
+/// Counts words in a hash table. By itself mawk does not part them at a form feed.
+pub(super) const AWK_COUNT: &str = r#"mawk '/\f/ {gsub(/\f/, " ")}
+    {for (i = 1; i <= NF; i++) n[$i]++} END {for (w in n) print w "\t" n[w]}'"#;
 
 /// Adds up the counts of each key in a hash table.
 pub(super) const AWK_ADD: &str =

@@ -75,8 +75,8 @@ pub(super) fn mean<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> String {
     let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
     let below = |least| ratios.iter().filter(|ratio| **ratio < least).count();
     format!(
-        "Over the {} rows in which the engine takes the time, Howdah is {} as fast as the fastest \
-         peer, as a\ngeometric mean. Of these, {} are under 2x, and {} under 1x.\n",
+        "Over the {} rows in which the engine takes the time, Howdah is on a geometric mean {} as \
+         fast\nas the fastest peer. Of these, {} are under 2x, and {} under 1x.\n",
         ratios.len(),
         judge(times(mean), mean >= 3.0, "3x"),
         below(2.0),
