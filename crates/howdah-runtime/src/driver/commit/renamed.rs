@@ -100,18 +100,20 @@ impl Staging for Renamed<'_> {
             .folders
             .iter()
             .try_for_each(|folder| result.child(folder).create_directories())?;
-        at_once::map(&result, &products, |product| match product {
-            Product::Directory(directory, _) => {
-                self.move_contents(directory, &result)?;
-                // Thousands of them go sooner here than one by one, with the rest of the draft.
-                Some(directory)
-                    .filter(|own| !own.is_remote())
-                    .into_iter()
-                    .for_each(work_dir::discard);
-                Ok(())
-            }
+        let directory = |product| match product {
+            Product::Directory(directory, _) => Ok(directory),
             Product::Upload(..) => bail!("a task has uploaded what it should have written"),
-        })?;
+        };
+        let directories = products.into_iter().map(directory).collect::<Result<Vec<_>>>()?;
+        let move_in = |directory: &Location| self.move_contents(directory, &result);
+        if result.is_remote() {
+            at_once::map_slow(&directories, move_in)?;
+        } else {
+            // One at a time, since on NFS a rename that refuses to replace takes two steps.
+            directories.iter().try_for_each(move_in)?;
+            // Thousands go sooner here than one by one, with the rest of the draft.
+            at_once::map(&result, &directories, |emptied| Ok(work_dir::remove(emptied)))?;
+        }
         let marker = result.child(SUCCESS_MARKER);
         if self.destination.mark_success && marker.status()?.is_none() {
             marker.write(Existing::Impossible, |_| Ok(()))?;
