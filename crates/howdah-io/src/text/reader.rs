@@ -76,7 +76,7 @@ impl TextReader {
         Self::open(input, &Split::whole(input), delimiter, 1)
     }
 
-    /// The file in which each block's bytes stand at its [start](Block::start), unless it is decoded.
+    /// The file that holds each block at its [start](Block::start), unless it is decoded.
     pub fn verbatim(&self) -> Option<Arc<dyn OpenFile>> {
         self.verbatim.clone()
     }

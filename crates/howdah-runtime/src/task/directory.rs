@@ -59,7 +59,7 @@ impl<'a> UnitDirectories<'a> {
     }
 }
 
-/// Dates each directory back, so that even a change within this tick of the clock shows in its time.
+/// Dates each directory back, so that even a change within this tick of the clock shows.
 fn seal(root: &Path) -> Result<Contents> {
     let (mut contents, earlier) = (Vec::new(), SystemTime::now() - Duration::from_secs(60));
     for entry in WalkDir::new(root) {

@@ -128,8 +128,8 @@ impl<'a> ScriptInput<'a> {
     }
 }
 
-/// Lends `pipe` the cached pages of up to `most` bytes of `file`, where a write would copy them into
-/// fresh ones. If that does not work, the write tells why.
+/// Lends `pipe` the cached pages of up to `most` bytes of `file`, where a write would copy them
+/// into fresh ones. If that does not work, the write tells why.
 fn lend(file: &File, mut at: u64, most: usize, pipe: &ChildStdin) -> Option<usize> {
     let flags = rustix::pipe::SpliceFlags::NONBLOCK;
     rustix::pipe::splice(file, Some(&mut at), pipe, None, most, flags).ok().filter(|&own| own > 0)
