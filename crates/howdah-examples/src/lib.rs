@@ -59,6 +59,7 @@ pub fn serve_tasks() {
         join::LoadSmallSide,
         join::FromCache,
         pagerank::ReadLinks,
+        pagerank::Invert,
         pagerank::Step,
         pagerank::WriteRanks,
         project::Project,

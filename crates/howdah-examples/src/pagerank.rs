@@ -1,4 +1,7 @@
-//! A driver that loops until a counter says to stop, with datasets between its jobs.
+//! A driver that loops until a counter says to stop, with datasets and the cache between its jobs.
+//!
+//! Pages are numbered in the order of their names. The links stay in a dataset, and only the ranks
+//! pass through the driver, so a step needs no shuffle.
 
 use clap::builder::BoolishValueParser;
 use howdah::prelude::*;
@@ -37,60 +40,52 @@ enum Graph {
     RanksMoved,
 }
 
+/// A page's rank, and the share of that which each of its links passes on.
+///
 /// Ranks are kept times the number of pages, so that each can start at 1.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Page {
-    rank: f64,
-    links: Names,
-}
-
-/// Names end to end, which spares each step an allocation for every link.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Names {
-    bytes: BString,
-    ends: Vec<usize>,
-}
-
-impl Names {
-    fn push(&mut self, name: &[u8]) {
-        self.bytes.extend_from_slice(name);
-        self.ends.push(self.bytes.len());
-    }
-
-    fn iter(&self) -> impl Iterator<Item = &[u8]> {
-        self.ends
-            .iter()
-            .scan(0, |start, &end| Some(&self.bytes[std::mem::replace(start, end)..end]))
-    }
-}
-
-/// What one job leaves for the next.
-#[derive(Clone, Serialize, Deserialize)]
-struct State {
-    pages: Dataset<BString, Page>,
-    /// The rank of each page without links, which is spread over all pages.
-    dead_ends: Dataset<(), f64>,
-}
+type Standing = [f64; 2];
 
 impl Driver for PageRank {
     fn drive(self, session: &Session) -> Result<()> {
         let Self { input, output, lists, damping, tolerance, max_steps, table } = self;
         ensure!((0.0..=1.0).contains(&damping), "--damping must be from 0 to 1");
         ensure!(tolerance > 0.0, "--tolerance must be above 0");
-        let fresh = || State { pages: session.dataset(), dead_ends: session.dataset() };
 
-        let mut state = fresh();
-        let read = ReadLinks { input, lists, table, after: state.clone() };
-        let pages = session.run(&read)?.of(Graph::Pages) as f64;
+        let (links, degrees, sources) = (session.dataset(), session.dataset(), session.dataset());
+        let read =
+            ReadLinks { input, lists, table, links: links.clone(), degrees: degrees.clone() };
+        let pages = session.run(&read)?.of(Graph::Pages);
+        let pages =
+            u32::try_from(pages).context("the graph is past the limit of 4 billion pages")?;
+        let (numbers, link_counts) = number_pages(session, &degrees)?;
+        session.run(&Invert { links, numbers: numbers.clone(), sources: sources.clone() })?;
+        drop(read);
+
+        let mut ranks = vec![1.0; pages as usize];
         for steps in 1..=max_steps {
-            let lost = state.dead_ends.read()?.map(|pair| Ok(pair?.1)).sum::<Result<f64>>()?;
-            let base = 1.0 - damping + damping * lost / pages;
-            let step = Step { before: state, after: fresh(), base, damping, tolerance };
-            if session.run(&step)?.of(Graph::RanksMoved) == 0 {
-                eprintln!("The ranks settled after {steps} steps.");
-                return WriteRanks { state: step.after, pages, output }.drive(session);
+            let with_counts = || ranks.iter().zip(&link_counts);
+            // A page without links spreads its rank over all pages.
+            let lost: f64 = with_counts().filter(|own| *own.1 == 0).map(|own| own.0).sum();
+            let before: Vec<_> =
+                with_counts().map(|(&rank, &count)| [rank, rank / f64::from(count)]).collect();
+            let step = Step {
+                sources: sources.clone(),
+                before: session.share_slice(&before)?,
+                after: session.dataset(),
+                base: 1.0 - damping + damping * lost / f64::from(pages),
+                damping,
+                tolerance,
+            };
+            let moved = session.run(&step)?.of(Graph::RanksMoved);
+            for pair in step.after.read()? {
+                let (page, rank) = pair?;
+                ranks[page as usize] = rank;
             }
-            state = step.after;
+            if moved == 0 {
+                eprintln!("The ranks settled after {steps} steps.");
+                let ranks = session.share_slice(&ranks)?;
+                return WriteRanks { degrees, numbers, ranks, output }.drive(session);
+            }
         }
         bail!(
             "the ranks have not settled after {max_steps} steps; raise --max-steps or --tolerance"
@@ -98,37 +93,52 @@ impl Driver for PageRank {
     }
 }
 
+/// The number of each page, and by that its number of links.
+fn number_pages(
+    session: &Session,
+    degrees: &Dataset<BString, u32>,
+) -> Result<(SharedMap<BString, u32>, Vec<u32>)> {
+    let (mut link_counts, mut outcome) = (Vec::new(), Ok(()));
+    let pages = degrees.read()?.map_while(|pair| pair.map_err(|error| outcome = Err(error)).ok());
+    let numbers = session.share_map(pages.zip(0..).map(|((name, count), number)| {
+        link_counts.push(count);
+        (name, number)
+    }))?;
+    outcome.map(|()| (numbers, link_counts))
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ReadLinks {
     input: Input,
     lists: Option<bool>,
     table: Table,
-    after: State,
+    /// Each page with those that it links to, and with their count.
+    links: Dataset<BString, Vec<BString>>,
+    degrees: Dataset<BString, u32>,
 }
 
 impl Job for ReadLinks {
     fn define(&self, flow: &Flow) -> Result<()> {
-        let dead_ends = flow.side_dataset(&self.after.dead_ends);
+        let degrees = flow.side_dataset(&self.degrees);
         flow.rows(&self.input, self.table)
             .map(|row, out| if self.lists == Some(true) { list(row, out) } else { link(row, out) })
             .group()
             .sort_values()
+            .total_order()
             .reduce(|name, targets, out| {
-                let (mut page, mut last) = (Page { rank: 1.0, ..Page::default() }, None);
+                let mut links: Vec<BString> = Vec::new();
                 for target in targets.flatten() {
-                    match last.as_ref() == Some(&target) {
+                    match links.last() == Some(&target) {
                         true => out.count(Graph::RepeatedLinks),
-                        false => page.links.push(last.insert(target)),
+                        false => links.push(target),
                     }
                 }
-                if page.links.ends.is_empty() {
-                    out.emit_to(&dead_ends, (), page.rank);
-                }
                 out.count(Graph::Pages);
-                out.emit(name, &page);
+                out.emit_to(&degrees, name, links.len() as u32);
+                out.emit(name, links);
                 Ok(())
             })
-            .save(&self.after.pages)
+            .save(&self.links)
     }
 
     fn check(&self, counters: &Counters) -> Result<()> {
@@ -180,76 +190,76 @@ fn list(row: Row, out: &mut Links) -> Result<()> {
 }
 
 #[derive(Serialize, Deserialize)]
+pub(crate) struct Invert {
+    links: Dataset<BString, Vec<BString>>,
+    numbers: SharedMap<BString, u32>,
+    /// Each page with those that link to it, in order.
+    sources: Dataset<u32, Vec<u32>>,
+}
+
+impl Job for Invert {
+    fn define(&self, flow: &Flow) -> Result<()> {
+        let number = |name: &BString| self.numbers.get(name).context("a page has no number");
+        // The order of a sum shows in its last digits.
+        flow.uses_input_order();
+        flow.load(&self.links)
+            .map(|(name, targets), out| {
+                let source = number(&name)?;
+                out.emit(source, None::<u32>);
+                targets
+                    .iter()
+                    .try_for_each(|target| number(target).map(|own| out.emit(own, Some(source))))
+            })
+            .reduce(|page, sources, out| {
+                out.emit(*page, Vec::from_iter(sources.flatten()));
+                Ok(())
+            })
+            .save(&self.sources)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Step {
-    before: State,
-    after: State,
+    sources: Dataset<u32, Vec<u32>>,
+    before: SharedSlice<Standing>,
+    after: Dataset<u32, f64>,
     /// What each page gets from visitors who jump.
     base: f64,
     damping: f64,
     tolerance: f64,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-enum Message {
-    Itself(Page),
-    Shares(f64),
-}
-
 impl Job for Step {
     fn define(&self, flow: &Flow) -> Result<()> {
-        let dead_ends = flow.side_dataset(&self.after.dead_ends);
-        // The fold adds the shares up where they arise, so that only their sums are sorted.
-        let shares = flow
-            .load(&self.before.pages)
-            .map(|(_, page), out| {
-                let share = page.rank / page.links.ends.len() as f64;
-                page.links.iter().for_each(|target| out.emit(target, share));
-                Ok(())
-            })
-            .fold(Sum)
-            .map(|(name, shares), out| {
-                out.emit(name, &Message::Shares(shares));
-                Ok(())
-            });
-        let pages = flow.load(&self.before.pages).map(|(name, page), out| {
-            out.emit(name, &Message::Itself(page));
-            Ok(())
-        });
-        shares
-            .union(pages)
-            .reduce(|name, messages, out| {
-                let (mut page, mut rank) = (Page::default(), self.base);
-                for message in messages {
-                    match message {
-                        Message::Itself(itself) => page = itself,
-                        Message::Shares(shares) => rank += self.damping * shares,
-                    }
-                }
-                if (rank - page.rank).abs() > self.tolerance * rank {
+        flow.load(&self.sources)
+            .map(|(page, sources), out| {
+                let before: &[Standing] = &self.before;
+                let shares: f64 = sources.iter().map(|&source| before[source as usize][1]).sum();
+                let rank = self.base + self.damping * shares;
+                if (rank - before[page as usize][0]).abs() > self.tolerance * rank {
                     out.count(Graph::RanksMoved);
                 }
-                if page.links.ends.is_empty() {
-                    out.emit_to(&dead_ends, (), rank);
-                }
-                out.emit(name, &Page { rank, ..page });
+                out.emit(page, rank);
                 Ok(())
             })
-            .save(&self.after.pages)
+            .save(&self.after)
     }
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct WriteRanks {
-    state: State,
-    pages: f64,
+    degrees: Dataset<BString, u32>,
+    numbers: SharedMap<BString, u32>,
+    ranks: SharedSlice<f64>,
     output: Output,
 }
 
 impl Job for WriteRanks {
     fn define(&self, flow: &Flow) -> Result<()> {
-        flow.load(&self.state.pages)
-            .map(|(name, page), out| {
-                out.emit(name, page.rank / self.pages);
+        flow.load(&self.degrees)
+            .map(|(name, _), out| {
+                let page = self.numbers.get(&name).context("a page has no number")?;
+                out.emit(name, self.ranks[page as usize] / self.ranks.len() as f64);
                 Ok(())
             })
             .sort()
