@@ -1,10 +1,9 @@
 //! A hash table in a file, which is used where it is mapped.
 //!
 //! ```text
-//! file    = record* padding entry* start* count:u64      in the machine's own byte order
-//! record  = key_length:varint value_length:varint key value
-//! entry   = hash:u64 offset:u64                          one for each record, in that order
-//! start   = u64                                          each bucket's first entry, and the end
+//! file    = record* padding start* buckets:u64           in the machine's own byte order
+//! record  = key_length:varint value_length:varint key value      in the order of the keys' hashes
+//! start   = u64                                          each bucket's first record, and the end
 //! ```
 
 use std::hash::BuildHasher;
@@ -17,11 +16,14 @@ use foldhash::quality::FixedState;
 use howdah_shuffle::varints;
 use serde::{Deserialize, Serialize};
 
-use super::Held;
+use super::{CachedFile, Held};
 use crate::codec::Form;
 use crate::{Data, Emit, Session};
 
 const WORD: usize = size_of::<u64>();
+
+/// Few enough to lie in a cache line or two, and enough for the starts to stay in the cache.
+const PAIRS_IN_A_BUCKET: usize = 2;
 
 /// A lookup table in the cache, from [`Session::share_map`](crate::Session::share_map).
 ///
@@ -63,8 +65,10 @@ impl<K: Data, V: Data> SharedMap<K, V> {
         })
     }
 
+    /// The records go to a draft as they come, and from there to their places.
     fn write(path: &Path, values: Form, pairs: impl Iterator<Item = Result<(K, V)>>) -> Result<()> {
-        let mut writer = BufWriter::new(fs_err::File::create_new(path)?);
+        let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+        let mut writer = BufWriter::new(&draft);
         let (mut entries, mut offset) = (Vec::new(), 0);
         let (mut lengths, mut bytes) = (Vec::new(), Vec::new());
         for pair in pairs {
@@ -76,7 +80,7 @@ impl<K: Data, V: Data> SharedMap<K, V> {
                 u32::try_from(bytes.len()).is_ok(),
                 "a pair of a shared map is past the limit of 4 GiB"
             );
-            entries.push([hash(&bytes[..key_length]), offset as u64]);
+            entries.push((hash(&bytes[..key_length]), offset));
             varints::push(&mut lengths, [key_length, bytes.len() - key_length]);
             for part in [&mut lengths, &mut bytes] {
                 writer.write_all(part)?;
@@ -84,19 +88,9 @@ impl<K: Data, V: Data> SharedMap<K, V> {
                 part.clear();
             }
         }
+        writer.flush()?;
         entries.sort_unstable();
-        writer.write_all(&[0; WORD][..offset.next_multiple_of(WORD) - offset])?;
-        writer.write_all(bytemuck::cast_slice(&entries))?;
-        let (count, mut start) = (entries.len(), 0);
-        for wanted in 0..=count {
-            start += entries[start..]
-                .iter()
-                .take_while(|[hash, _]| bucket(*hash, count) < wanted)
-                .count();
-            writer.write_all(&(start as u64).to_ne_bytes())?;
-        }
-        writer.write_all(&(count as u64).to_ne_bytes())?;
-        Ok(writer.flush()?)
+        write_table(path, &entries, &CachedFile::open(draft.path().to_owned())?)
     }
 
     /// Calls `take` with the encoded values of `key`.
@@ -111,18 +105,13 @@ impl<K: Data, V: Data> SharedMap<K, V> {
             &encoded
         });
         let bytes = self.file.bytes();
-        let (count, words) =
+        let (buckets, words) =
             bytemuck::cast_slice::<u8, u64>(bytes).split_last().expect("a map ends in its count");
-        let count = *count as usize;
-        let (entries, starts) = words[words.len() - 3 * count - 1..].split_at(2 * count);
-        let wanted = hash(key);
-        let own = bucket(wanted, count);
-        let entries =
-            &entries.as_chunks().0[starts[own] as usize..starts[count.min(own + 1)] as usize];
-        take(&mut entries.iter().filter(|[hash, _]| *hash == wanted).filter_map(|[_, offset]| {
-            let ([key_length, value_length], record) = varints::take(&bytes[*offset as usize..])?;
-            (record[..key_length] == *key).then(|| &record[key_length..][..value_length])
-        }))
+        let buckets = *buckets as usize;
+        let starts = &words[words.len() - buckets - 1..][bucket(hash(key), buckets)..];
+        let mut records = &bytes[starts[0] as usize..starts[1] as usize];
+        let pairs = std::iter::from_fn(|| take_record(&mut records));
+        take(&mut pairs.filter(|(own, _)| *own == key).map(|(_, value)| value))
     }
 
     fn decode(&self, value: &[u8]) -> V {
@@ -136,12 +125,39 @@ impl<K, V> Clone for SharedMap<K, V> {
     }
 }
 
+/// Writes the records of `draft` whose hashes and offsets are the sorted `entries`.
+fn write_table(path: &Path, entries: &[(u64, usize)], draft: &[u8]) -> Result<()> {
+    let mut writer = BufWriter::new(fs_err::File::create_new(path)?);
+    let (buckets, mut starts, mut end) = (entries.len() / PAIRS_IN_A_BUCKET + 1, Vec::new(), 0);
+    for &(hash, offset) in entries {
+        starts.resize(starts.len().max(bucket(hash, buckets) + 1), end as u64);
+        let mut rest = &draft[offset..];
+        take_record(&mut rest);
+        let record = &draft[offset..draft.len() - rest.len()];
+        writer.write_all(record)?;
+        end += record.len();
+    }
+    starts.resize(buckets + 1, end as u64);
+    starts.push(buckets as u64);
+    writer.write_all(&[0; WORD][..end.next_multiple_of(WORD) - end])?;
+    writer.write_all(bytemuck::cast_slice(&starts))?;
+    Ok(writer.flush()?)
+}
+
+/// Takes the first key and value off `records`.
+#[inline]
+fn take_record<'a>(records: &mut &'a [u8]) -> Option<(&'a [u8], &'a [u8])> {
+    let ([key_length, value_length], pair) = varints::take(records)?;
+    *records = &pair[key_length + value_length..];
+    Some(pair[..key_length + value_length].split_at(key_length))
+}
+
 /// It may differ between builds, but the driver and its tasks are one binary.
 fn hash(key: &[u8]) -> u64 {
     FixedState::default().hash_one(key)
 }
 
-/// There are as many buckets as entries, in the order of their hashes.
+/// Buckets are in the order of their hashes.
 fn bucket(hash: u64, count: usize) -> usize {
     ((u128::from(hash) * count as u128) >> u64::BITS) as usize
 }

@@ -105,7 +105,7 @@ impl Session {
 
     /// The same for a lookup table, in which a key may have several values.
     ///
-    /// The driver holds 16 bytes for each pair while it builds the table.
+    /// The driver holds 20 bytes for each pair while it builds the table.
     pub fn share_map<K: Data, V: Data>(
         &self,
         pairs: impl IntoIterator<Item = (K, V)>,
