@@ -1,5 +1,8 @@
 //! Which partition gets a key: by its hash, or by its place among a sample of all keys.
 
+use std::mem::take;
+use std::ops::Range;
+
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +11,9 @@ const KEYS_PER_PARTITION: usize = 400;
 
 /// But it takes up no more than this. It cannot go by the memory granted, or the parts would.
 const MAX_SAMPLE_BYTES: usize = 3 << 20;
+
+/// What each key counts for besides its bytes.
+const KEY_OVERHEAD: usize = 32;
 
 /// A cut needs only enough of a key to tell it from its neighbours.
 pub(crate) const MAX_SAMPLE_KEY_BYTES: usize = 512;
@@ -68,9 +74,9 @@ impl KeyRange {
 #[derive(Serialize, Deserialize)]
 pub struct KeySample {
     partitions: usize,
-    drawn: Vec<(u64, BString)>,
-    /// The memory that they take up.
-    bytes: usize,
+    /// Each lot, and where in `keys` its key is.
+    drawn: Vec<(u64, Range<u32>)>,
+    keys: BString,
     /// The lowest lot that has found no room. No higher one can be in the sample either.
     lot_limit: u64,
 }
@@ -78,7 +84,12 @@ pub struct KeySample {
 impl KeySample {
     /// An empty sample, from which to cut `partitions` ranges.
     pub fn new(partitions: u32) -> Self {
-        Self { partitions: partitions as usize, drawn: Vec::new(), bytes: 0, lot_limit: u64::MAX }
+        Self {
+            partitions: partitions as usize,
+            drawn: Vec::new(),
+            keys: BString::default(),
+            lot_limit: u64::MAX,
+        }
     }
 
     /// Offers the record at `place`, a number that no other record has.
@@ -86,10 +97,9 @@ impl KeySample {
     pub fn offer_record(&mut self, place: u64, key: &[u8]) {
         let lot = scramble(place);
         if lot < self.lot_limit {
-            let key = &key[..key.len().min(MAX_SAMPLE_KEY_BYTES)];
-            self.drawn.push((lot, key.into()));
-            self.bytes += cost(key);
-            if self.drawn.len() > 2 * self.most_keys() || self.bytes > MAX_SAMPLE_BYTES / 4 * 5 {
+            self.push(lot, &key[..key.len().min(MAX_SAMPLE_KEY_BYTES)]);
+            let bytes = self.keys.len() + KEY_OVERHEAD * self.drawn.len();
+            if self.drawn.len() > 2 * self.most_keys() || bytes > 2 * MAX_SAMPLE_BYTES {
                 self.trim();
             }
         }
@@ -103,7 +113,11 @@ impl KeySample {
 
     /// Adds what another task has drawn.
     pub fn absorb(&mut self, other: Self) {
-        self.drawn.extend(other.drawn);
+        for (lot, place) in &other.drawn {
+            if *lot < self.lot_limit {
+                self.push(*lot, key_at(&other.keys, place));
+            }
+        }
         self.lot_limit = self.lot_limit.min(other.lot_limit);
         self.trim();
     }
@@ -111,9 +125,12 @@ impl KeySample {
     /// A range for each partition, in order, with about the same share of the sample in each.
     pub fn into_ranges(mut self) -> Vec<KeyRange> {
         self.trim();
-        let mut keys: Vec<_> = self.drawn.into_iter().map(|(_, key)| Vec::from(key)).collect();
+        let mut keys: Vec<_> =
+            self.drawn.iter().map(|(_, place)| key_at(&self.keys, place)).collect();
         keys.sort_unstable();
-        let cut = |partition: usize| keys.get(partition * keys.len() / self.partitions).cloned();
+        let cut = |partition: usize| {
+            keys.get(partition * keys.len() / self.partitions).map(|key| key.to_vec())
+        };
         let range = |partition| KeyRange {
             start: cut(partition).filter(|_| partition > 0).unwrap_or_default(),
             end: (partition + 1 < self.partitions).then(|| cut(partition + 1).unwrap_or_default()),
@@ -125,24 +142,31 @@ impl KeySample {
         self.partitions * KEYS_PER_PARTITION
     }
 
+    fn push(&mut self, lot: u64, key: &[u8]) {
+        let start = self.keys.len() as u32;
+        self.keys.extend_from_slice(key);
+        self.drawn.push((lot, start..self.keys.len() as u32));
+    }
+
     fn trim(&mut self) {
+        let (mut drawn, keys) = (take(&mut self.drawn), take(&mut self.keys));
+        let key = |own: &(u64, Range<u32>)| key_at(&keys, &own.1);
         // This sort makes use of the front, which is in order since the last time.
-        self.drawn.sort();
-        self.drawn.dedup();
+        drawn.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| key(a).cmp(key(b))));
+        drawn.dedup_by(|a, b| a.0 == b.0 && key(a) == key(b));
         let mut bytes = 0;
-        let first_without_room = self.drawn.iter().enumerate().find(|(index, (_, key))| {
-            bytes += cost(key);
+        let first_without_room = drawn.iter().enumerate().find(|(index, (_, place))| {
+            bytes += place.len() + KEY_OVERHEAD;
             *index == self.most_keys() || bytes > MAX_SAMPLE_BYTES
         });
-        self.lot_limit =
-            self.lot_limit.min(first_without_room.map_or(u64::MAX, |(_, (lot, _))| *lot));
-        self.drawn.retain(|(lot, _)| *lot < self.lot_limit);
-        self.bytes = self.drawn.iter().map(|(_, key)| cost(key)).sum();
+        let limit = self.lot_limit.min(first_without_room.map_or(u64::MAX, |(_, (lot, _))| *lot));
+        self.lot_limit = limit;
+        drawn.iter().take_while(|own| own.0 < limit).for_each(|own| self.push(own.0, key(own)));
     }
 }
 
-fn cost(key: &[u8]) -> usize {
-    key.len() + size_of::<(u64, BString)>()
+fn key_at<'a>(keys: &'a [u8], place: &Range<u32>) -> &'a [u8] {
+    &keys[place.start as usize..place.end as usize]
 }
 
 /// A fixed shuffle of all 64-bit numbers: the last step of SplitMix64.
