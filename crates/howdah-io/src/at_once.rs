@@ -1,43 +1,50 @@
 //! Overlaps requests to a store, each of which mostly waits.
 
+use std::convert::Infallible;
 use std::sync::Mutex;
 use std::thread;
-
-use anyhow::Result;
 
 use crate::Location;
 
 const REQUESTS: usize = 16;
 
 /// Fewer requests than this to the disk's cache are over before threads have started.
-const MANY_ON_DISK: usize = 256;
+const MANY_QUICK: usize = 256;
 
-/// What `work` makes of each of `items`, in order, on several threads if that pays at `place`.
-pub fn map<T: Sync, R: Send>(
-    place: &Location,
-    items: &[T],
-    work: impl Fn(&T) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
-    if place.is_remote() { map_slow(items, work) } else { map_on_disk(items, work) }
+/// How long each request takes. A location gives that of a look at its store.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Latency {
+    /// The disk's cache answers it.
+    Low,
+    /// It crosses the network, or syncs or frees a file.
+    High,
 }
 
-/// The same where that is the disk.
-pub(crate) fn map_on_disk<T: Sync, R: Send>(
-    items: &[T],
-    work: impl Fn(&T) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
-    if items.len() < MANY_ON_DISK {
-        items.iter().map(work).collect()
-    } else {
-        map_slow(items, work)
+impl From<&Location> for Latency {
+    fn from(place: &Location) -> Self {
+        if place.is_remote() { Self::High } else { Self::Low }
     }
 }
 
-/// The same for `work` that is slow anywhere, such as syncing a file or removing a large one.
-pub fn map_slow<T: Sync, R: Send>(
+/// What `work` makes of each of `items`, in order, on several threads if that pays.
+pub fn map<T: Sync, R: Send>(
+    latency: impl Into<Latency>,
     items: &[T],
-    work: impl Fn(&T) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
+    work: impl Fn(&T) -> R + Sync,
+) -> Vec<R> {
+    let Ok(results) = try_map(latency, items, |item| Ok::<_, Infallible>(work(item)));
+    results
+}
+
+/// The same, but nothing is begun after an error.
+pub fn try_map<T: Sync, R: Send, E: Send>(
+    latency: impl Into<Latency>,
+    items: &[T],
+    work: impl Fn(&T) -> Result<R, E> + Sync,
+) -> Result<Vec<R>, E> {
+    if latency.into() == Latency::Low && items.len() < MANY_QUICK {
+        return items.iter().map(work).collect();
+    }
     let mut results: Vec<_> = items.iter().map(|_| None).collect();
     let waiting = Mutex::new(Some(items.iter().zip(&mut results)));
     let next = || waiting.lock().ok()?.as_mut()?.next();

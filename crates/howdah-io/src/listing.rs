@@ -92,7 +92,7 @@ pub fn ensure_unchanged(files: &[InputFile]) -> Result<()> {
         }
     }
     let Some(first) = singles.first() else { return Ok(()) };
-    at_once::map(&first.location, &singles, |file| file.ensure_same(file.location.status()?))
+    at_once::try_map(&first.location, &singles, |file| file.ensure_same(file.location.status()?))
         .map(drop)
 }
 
@@ -135,9 +135,16 @@ impl<'a> Listing<'a> {
 
     /// Adds the files that `pattern` matches, and those inside the directories that it matches.
     pub fn add(&mut self, pattern: &Place) -> Result<()> {
-        for (place, status) in resolve(pattern).with_context(|| format!("input {pattern}"))? {
-            self.add_entry(&place, status, true)?;
-        }
+        let matches = resolve(pattern).with_context(|| format!("input {pattern}"))?;
+        let entries = matches.into_iter().map(|(place, status)| self.entry(place, status, true));
+        let entries = entries.filter_map(Result::transpose).collect::<Result<_>>()?;
+        self.files.extend(self.open_all(entries)?);
+        Ok(())
+    }
+
+    /// Adds the files inside `directory`.
+    pub fn add_directory(&mut self, directory: &Place) -> Result<()> {
+        self.files.extend(self.open_all(vec![Entry::Directory(directory.clone())])?);
         Ok(())
     }
 
@@ -146,38 +153,91 @@ impl<'a> Listing<'a> {
         self.files
     }
 
-    fn add_entry(&mut self, place: &Place, status: Status, is_match: bool) -> Result<()> {
+    /// The files of `entries` in order. All directories of one depth are listed at once.
+    fn open_all(&self, mut entries: Vec<Entry>) -> Result<Vec<InputFile>> {
+        loop {
+            let directories: Vec<_> = entries.iter().filter_map(Entry::directory).collect();
+            let Some(first) = directories.first() else { break };
+            let listed =
+                at_once::try_map(first.store().latency(), &directories, |own| self.open(own))?;
+            let (mut listed, outer) = (listed.into_iter(), std::mem::take(&mut entries));
+            for entry in outer {
+                match entry {
+                    Entry::Directory(_) => entries.extend(listed.next().into_iter().flatten()),
+                    files => entries.push(files),
+                }
+            }
+        }
+        Ok(entries.into_iter().flat_map(Entry::into_files).collect())
+    }
+
+    fn open(&self, directory: &Place) -> Result<Vec<Entry>> {
+        let listed = directory.list().with_context(|| format!("cannot list input {directory}"))?;
+        let (location, mut entries) = (directory.locate()?, Vec::new());
+        for (place, status) in listed {
+            let Some(name) = place.name().filter(|name| !is_hidden(name)) else { continue };
+            if status.kind != EntryKind::File {
+                entries.extend(self.entry(place, status, false)?);
+                continue;
+            }
+            let file = regular_file(location.child(name), status)?;
+            match entries.last_mut() {
+                Some(Entry::Files(files)) => files.push(file),
+                _ => entries.push(Entry::Files(vec![file])),
+            }
+        }
+        Ok(entries)
+    }
+
+    fn entry(&self, place: Place, status: Status, is_match: bool) -> Result<Option<Entry>> {
         let location = place.locate().with_context(|| format!("input {place}"))?;
-        // These names would mean something else in each task.
-        let is_own_stream =
-            ["/dev/stdin", "/dev/fd", "/proc/self"].iter().any(|own| location.starts_with(own));
-        match status.kind {
-            EntryKind::File if !is_own_stream => self.files.push(InputFile::new(location, status)?),
+        let is_opened = is_match || self.subdirectories == Subdirectories::Descend;
+        Ok(Some(match status.kind {
             EntryKind::File | EntryKind::Special => {
-                bail!("input {location} is a pipe or a device; save its data to a file first")
+                Entry::Files(vec![regular_file(location, status)?])
             }
             EntryKind::DeadLink => {
                 bail!("input {location} is a broken link to {}", location.read_link()?.display())
             }
-            _ if is_match || self.subdirectories == Subdirectories::Descend => {
-                self.add_directory(place)?
-            }
+            // Depth first, so that links in a circle fail before they multiply.
+            _ if is_opened && status.is_linked => Entry::Files(self.open_all(self.open(&place)?)?),
+            _ if is_opened => Entry::Directory(place),
             _ if self.subdirectories == Subdirectories::Refuse
                 && Some(&location) != self.output =>
             {
                 bail!(UnexpectedSubdirectory(location))
             }
-            EntryKind::Directory => {}
-        }
-        Ok(())
+            EntryKind::Directory => return Ok(None),
+        }))
+    }
+}
+
+/// A part of a listing.
+enum Entry {
+    Files(Vec<InputFile>),
+    /// It is still to be listed.
+    Directory(Place),
+}
+
+impl Entry {
+    fn directory(&self) -> Option<&Place> {
+        if let Self::Directory(place) = self { Some(place) } else { None }
     }
 
-    /// Adds the files inside `directory`.
-    pub fn add_directory(&mut self, directory: &Place) -> Result<()> {
-        let entries = directory.list().with_context(|| format!("cannot list input {directory}"))?;
-        let mut visible = entries.iter().filter(|(place, _)| !place.name().is_some_and(is_hidden));
-        visible.try_for_each(|(place, status)| self.add_entry(place, *status, false))
+    fn into_files(self) -> Vec<InputFile> {
+        if let Self::Files(files) = self { files } else { Vec::new() }
     }
+}
+
+fn regular_file(location: Location, status: Status) -> Result<InputFile> {
+    // These names would mean something else in each task.
+    let is_own_stream =
+        ["/dev/stdin", "/dev/fd", "/proc/self"].iter().any(|own| location.starts_with(own));
+    ensure!(
+        status.kind == EntryKind::File && !is_own_stream,
+        "input {location} is a pipe or a device; save its data to a file first"
+    );
+    InputFile::new(location, status)
 }
 
 /// The visible matches of `pattern`, or else the file that it spells out, as `_a` or `a[1]` may.

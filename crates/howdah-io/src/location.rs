@@ -20,6 +20,7 @@ use crate::store::{Existing, LocalStore, NewFile, Place, Status, Store, registry
 /// compared and taken apart as a path can, and is never mistaken for a local file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Location {
+    #[serde(with = "whole_bytes")]
     path: OsString,
     root: Root,
 }
@@ -67,7 +68,9 @@ impl Location {
     /// The location of `name` inside this directory.
     #[must_use]
     pub fn child(&self, name: impl AsRef<Path>) -> Self {
-        let mut path = self.to_path_buf();
+        let mut path =
+            PathBuf::with_capacity(self.path.len() + 1 + name.as_ref().as_os_str().len());
+        path.push(&self.path);
         path.extend(name.as_ref());
         Self { path: path.into(), root: self.root.clone() }
     }
@@ -204,6 +207,31 @@ impl Location {
     /// Removes it, and all that is in it.
     pub fn remove(&self) -> Result<()> {
         self.act("remove", |store, path| store.remove(path, true))
+    }
+}
+
+/// Serde would copy a path byte by byte, and each task reads those of all input files.
+mod whole_bytes {
+    use std::ffi::OsString;
+    use std::os::unix::ffi::OsStringExt;
+
+    use bstr::BString;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(super) fn serialize<S: Serializer>(path: &OsString, out: S) -> Result<S::Ok, S::Error> {
+        // Cards are stored as JSON, in serde's own form.
+        if out.is_human_readable() {
+            path.serialize(out)
+        } else {
+            out.serialize_bytes(path.as_encoded_bytes())
+        }
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(source: D) -> Result<OsString, D::Error> {
+        match source.is_human_readable() {
+            true => OsString::deserialize(source),
+            false => BString::deserialize(source).map(|bytes| OsString::from_vec(bytes.into())),
+        }
     }
 }
 

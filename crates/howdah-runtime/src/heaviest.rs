@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-const KEYS: usize = 5;
+pub(crate) const KEYS: usize = 5;
 
 /// Those seen so far. It costs one comparison for a key that is not among them.
 #[derive(Default)]

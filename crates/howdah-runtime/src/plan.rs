@@ -16,8 +16,9 @@ pub trait Code: Serialize + DeserializeOwned {
     /// Tells a binary which of its front ends a task is for.
     const KIND: &str;
 
-    /// Whether its reducers can be given single records of a group, by a [`Sieve`](crate::Sieve).
-    const SIFTS_IN_GROUPS: bool = false;
+    /// Whether its units start processes. Those see a new directory each time, and as reducers
+    /// can be given single records of a group by a [`Sieve`](crate::Sieve).
+    const HAS_SCRIPTS: bool = false;
 
     /// Adds all that its results depend on, but for the input and the `shipped` files.
     fn describe(&self, recipe: &mut Recipe, shipped: &[SideFile]) -> anyhow::Result<()>;

@@ -165,9 +165,10 @@ pub(crate) fn entries(directory: &Location) -> Result<Vec<(OsString, Status)>> {
     directory.act("list", |store, path| store.list(path).or_else(if_gone))
 }
 
-/// What a directory of scratch holds, as far as that can be told.
-pub(crate) fn children(directory: &Location) -> Vec<Location> {
-    entries(directory).into_iter().flatten().map(|(name, _)| directory.child(name)).collect()
+/// Those of the entries of a directory of scratch that are chosen, as far as that can be told.
+pub(crate) fn children(directory: &Location, is_chosen: fn(&Status) -> bool) -> Vec<Location> {
+    let chosen = entries(directory).into_iter().flatten().filter(|(_, status)| is_chosen(status));
+    chosen.map(|(name, _)| directory.child(name)).collect()
 }
 
 /// Each file under `path`, or that itself, in order. Links are not followed.

@@ -117,9 +117,12 @@ fn files_appear_whole_and_read_back_in_any_range(directory: &Place) {
 
 fn what_exists_is_kept_or_replaced(directory: &Place) {
     let file = directory.child("a");
-    for length in [1, 9 << 20] {
+    for (length, existing) in [1, 9 << 20]
+        .into_iter()
+        .flat_map(|own| [(own, Existing::Refuse), (own, Existing::Unlikely)])
+    {
         let _ = directory.store().remove(&file.path(), false);
-        let mut late = directory.store().create(&file.path(), Existing::Refuse).unwrap();
+        let mut late = directory.store().create(&file.path(), existing).unwrap();
         write(&file, Existing::Refuse, b"first").unwrap();
         late.write_all(&vec![0; length]).unwrap();
         assert_eq!(late.close(false).unwrap_err().kind(), ErrorKind::AlreadyExists);

@@ -28,6 +28,25 @@ fn values_come_by_argument_then_name_then_position() {
 }
 
 #[test]
+fn a_tree_is_read_in_the_order_of_its_paths_however_wide_it_is() {
+    let sandbox = Sandbox::with(&[("d/0", "k\tfirst\n"), ("elsewhere/deep/f", "k\tlinked\n")]);
+    let mut expected = "k\tfirst\nk\tlinked\n".to_owned();
+    for name in (100..400).flat_map(|own| ["a", "b/c", "d"].map(|inside| format!("{own}/{inside}")))
+    {
+        sandbox.write(format!("d/{name}"), format!("k\t{name}\n"));
+        expected += &format!("k\t{name}\n");
+    }
+    let link = |to, name| std::os::unix::fs::symlink(to, sandbox.path(name)).unwrap();
+    link("../elsewhere", "d/00");
+    let job = "-input d -inputformat KeyValueTextInputFormat \
+               -D mapreduce.input.fileinputformat.input.dir.recursive=true";
+    assert_eq!(sandbox.result_of(job), expected);
+
+    ["elsewhere/circle", "elsewhere/twin"].into_iter().for_each(|name| link(".", name));
+    sandbox.run(&format!("{job} -output never")).failed(5, &["circle is a broken link"]);
+}
+
+#[test]
 fn the_job_may_ask_for_more_maps() {
     let sandbox = Sandbox::with(&[("in", &"123456789\n".repeat(30))]);
     assert_eq!(sandbox.result_of("-input in -mapper 'wc -l'"), "30\t\n");

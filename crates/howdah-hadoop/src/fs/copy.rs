@@ -213,24 +213,28 @@ fn copy(
     target: &Place,
     is_durable: bool,
 ) -> Result<()> {
-    let manner =
+    let mut manner =
         Manner { existing: replacing(shell), keeps_attributes: shell.has("-p"), is_durable };
     if !status.is_directory() {
         return manner.copy_file(source, status, target);
     }
-    if target.status().at(target)?.is_some_and(|existing| !existing.is_directory()) {
+    let old = target.status().at(target)?;
+    if old.is_some_and(|existing| !existing.is_directory()) {
         return Err(fault(target, if shell.has("-f") { NOT_DIRECTORY } else { EXISTS }));
     }
     ensure_no_loop(source, status, target)?;
     target.store().create_directories(&target.path()).at(target)?;
+    if old.is_none() && manner.existing == Existing::Refuse {
+        manner.existing = Existing::Unlikely;
+    }
     let entries = source.list().at(source)?;
     let inside = |child: &Place| target.child(child.name().unwrap_or_default());
     let copy_if_small = |(child, status): &(Place, Status)| {
         let is_small = status.kind == EntryKind::File && status.length <= SMALL_FILE_BYTES;
-        Ok(is_small.then(|| manner.copy_file(child, status, &inside(child))))
+        is_small.then(|| manner.copy_file(child, status, &inside(child)))
     };
-    let farther = Some(target.locate()?).filter(Location::is_remote).unwrap_or(source.locate()?);
-    let copied = at_once::map(&farther, &entries, copy_if_small)?;
+    let latency = source.store().latency().max(target.store().latency());
+    let copied = at_once::map(latency, &entries, copy_if_small);
     shell.each(
         entries.iter().zip(copied),
         |shell, (entry @ (child, status), copied)| match copied {
@@ -252,7 +256,9 @@ struct Manner {
 
 impl Manner {
     fn copy_file(&self, source: &Place, status: &Status, target: &Place) -> Result<()> {
-        if target.status().at(target)?.is_some_and(|existing| existing.is_directory()) {
+        if self.existing != Existing::Unlikely
+            && target.status().at(target)?.is_some_and(|existing| existing.is_directory())
+        {
             return Err(fault(target, EXISTS));
         }
         let bytes = open(source, *status, 0)?;

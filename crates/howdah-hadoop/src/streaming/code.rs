@@ -11,7 +11,7 @@ use super::program::{Step, Streaming};
 
 impl Code for Streaming {
     const KIND: &str = "streaming";
-    const SIFTS_IN_GROUPS: bool = true;
+    const HAS_SCRIPTS: bool = true;
 
     fn describe(&self, recipe: &mut Recipe, shipped: &[SideFile]) -> Result<()> {
         const REDUCING: usize = 1;

@@ -137,9 +137,9 @@ impl FileInput {
         let divided: Vec<_> =
             of_files.filter(|own| own.len() > 1).map(|own| &files[own[0].file]).collect();
         if let Some(first) = divided.first().filter(|_| format.is_text()) {
-            let look = |file: &&InputFile| Ok(utf16::is_utf16(file).then(|| file.location.clone()));
+            let look = |file: &&InputFile| utf16::is_utf16(file).then(|| file.location.clone());
             let whole: HashSet<_> =
-                at_once::map(&first.location, &divided, look)?.into_iter().flatten().collect();
+                at_once::map(&first.location, &divided, look).into_iter().flatten().collect();
             if !whole.is_empty() {
                 splits = cut(&whole)?;
             }

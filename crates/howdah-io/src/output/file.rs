@@ -22,12 +22,13 @@ const WRITE_BACK_REACH: u64 = 16 * WRITE_BACK_STEP;
 /// A smaller file takes up too little of the cache to be worth a call.
 const LEAST_RELEASED_BYTES: u64 = 1 << 20;
 
-/// Starts to write the dirty pages of `file`, which has `length` bytes, and frees its clean ones.
-pub fn release(file: &std::fs::File, length: u64) {
-    if length >= LEAST_RELEASED_BYTES {
+/// Starts to write the dirty pages of `file`, and frees its clean ones for later output.
+pub fn release(file: &fs_err::File) -> io::Result<()> {
+    if file.metadata()?.len() >= LEAST_RELEASED_BYTES {
         // It is only a hint.
         let _ = rustix::fs::fadvise(file, 0, None, Advice::DontNeed);
     }
+    Ok(())
 }
 
 /// Renames, unless `to` exists.
@@ -94,7 +95,7 @@ impl OutputFile {
     pub(super) fn finish(mut self) -> io::Result<u64> {
         self.flush()?;
         match self.sink {
-            Sink::Disk(file) if self.is_durable => release(file.file(), self.written),
+            Sink::Disk(file) if self.is_durable => release(&file)?,
             Sink::Disk(_) => {}
             Sink::Remote(file) => file.close(self.is_durable)?,
         }

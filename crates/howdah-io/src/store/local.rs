@@ -16,8 +16,9 @@ use super::{
     Attribute, DRAFT_PREFIX, EntryKind, Existing, NewFile, OpenFile, Status, Store, Version,
     accounts, names_in, replace_in_two_steps,
 };
+use crate::Location;
+use crate::at_once::{self, Latency};
 use crate::output::rename_new;
-use crate::{Location, at_once};
 
 /// A cluster's users and groups are not this machine's, so a stand-in only notes their names.
 const OWNER_NOTE: &str = "user.howdah.owner";
@@ -64,9 +65,9 @@ impl LocalStore {
         Ok(real)
     }
 
-    fn describe(&self, real: &Path, own: Metadata) -> io::Result<Status> {
+    fn describe(&self, real: impl FnOnce() -> PathBuf, own: Metadata) -> io::Result<Status> {
         let is_linked = own.is_symlink() && self.root.is_none();
-        let metadata = if is_linked { fs::metadata(real).unwrap_or(own) } else { own };
+        let metadata = if is_linked { fs::metadata(real()).unwrap_or(own) } else { own };
         let kind = match metadata.file_type() {
             kind if kind.is_file() => EntryKind::File,
             kind if kind.is_dir() => EntryKind::Directory,
@@ -101,21 +102,23 @@ impl Store for LocalStore {
         &self.uri
     }
 
+    fn latency(&self) -> Latency {
+        Latency::Low
+    }
+
     fn status(&self, path: &Path) -> io::Result<Status> {
         let real = self.entry(path)?;
-        self.describe(&real, fs::symlink_metadata(&real)?)
+        fs::symlink_metadata(&real).and_then(|own| self.describe(|| real, own))
     }
 
     fn list(&self, path: &Path) -> io::Result<Vec<(OsString, Status)>> {
         let found = fs::read_dir(self.target(path)?)?.collect::<io::Result<Vec<_>>>()?;
         let look = |entry: &fs::DirEntry| match entry.metadata() {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            own => Ok(Some(
-                own.and_then(|own| Ok((entry.file_name(), self.describe(&entry.path(), own)?))),
-            )),
+            own => io::Result::Ok(Some((entry.file_name(), self.describe(|| entry.path(), own?)?))),
         };
-        let entries = at_once::map_on_disk(&found, look).map_err(io::Error::other)?;
-        let mut entries = entries.into_iter().flatten().collect::<io::Result<Vec<_>>>()?;
+        let entries = at_once::try_map(Latency::Low, &found, look)?;
+        let mut entries: Vec<_> = entries.into_iter().flatten().collect();
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         Ok(entries)
     }
@@ -160,7 +163,7 @@ impl Store for LocalStore {
         if existing == Existing::Replace && real.is_symlink() && real.is_file() {
             real = fs::canonicalize(real)?;
         }
-        let old = fs::symlink_metadata(&real).ok();
+        let old = existing.is_looked_for().then(|| fs::symlink_metadata(&real).ok()).flatten();
         // A rename would put a file in the place of a device or a pipe.
         let is_special = old.as_ref().is_some_and(|old| !old.is_file());
         let (file, draft) = match existing {

@@ -24,6 +24,7 @@ pub use local::LocalStore;
 pub use place::Place;
 
 use crate::Location;
+use crate::at_once::Latency;
 
 /// How the name of a file or an output starts until it is whole. No [listing](Place::list) has it.
 pub const DRAFT_PREFIX: &str = ".howdah-draft-";
@@ -32,6 +33,11 @@ pub const DRAFT_PREFIX: &str = ".howdah-draft-";
 pub trait Store: Send + Sync {
     /// Its URI without a path, such as `file://`.
     fn uri(&self) -> &str;
+
+    /// How long it takes to answer.
+    fn latency(&self) -> Latency {
+        Latency::High
+    }
 
     /// What `path` is. The error is of the kind `NotFound` if it is nothing.
     fn status(&self, path: &Path) -> io::Result<Status>;
@@ -231,12 +237,21 @@ pub enum EntryKind {
 pub enum Existing {
     /// It fails with `AlreadyExists`.
     Refuse,
+    /// The same, but only when the new file is closed, which spares a look in a new directory.
+    Unlikely,
     /// It cannot, and nobody looks for the new one yet, so that needs no draft.
     Impossible,
     /// The new file takes its place.
     Replace,
     /// It is added to.
     Append,
+}
+
+impl Existing {
+    /// Whether a store asks what is there before it begins the file.
+    fn is_looked_for(self) -> bool {
+        !matches!(self, Self::Unlikely | Self::Impossible)
+    }
 }
 
 /// A file that is being written. Dropping it abandons it.

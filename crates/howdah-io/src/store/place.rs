@@ -93,7 +93,12 @@ impl Place {
                 || checked.is_some_and(is_listed) && self.store.uri().starts_with("file:")
         };
         let shown = entries.iter().filter(|(name, _)| !name.to_str().is_some_and(is_hidden));
-        Ok(shown.map(|(name, status)| (self.child(name), *status)).collect())
+        let place = |name: &OsStr| {
+            let (store, prefix, base) =
+                (self.store.clone(), self.prefix.clone(), self.base.clone());
+            Self { store, prefix, base, spelt: self.spelt.join(name) }
+        };
+        Ok(shown.map(|(name, status)| (place(name), *status)).collect())
     }
 
     /// Where a task finds it.

@@ -118,7 +118,7 @@ impl<P: Code> Inquirer<'_, P> {
         }
         // Whole groups come first, since half a group may fail where the whole does not.
         let mut count = selection.count();
-        if is_reducer && P::SIFTS_IN_GROUPS && count > 0 {
+        if is_reducer && P::HAS_SCRIPTS && count > 0 {
             self.groups = Some(selection.0.clone());
             let all = Selection::of(0..u64::MAX);
             if let Some(reached) =

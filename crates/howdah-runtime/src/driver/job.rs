@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use howdah_io::store::registry;
+use howdah_io::store::{Status, registry};
 use howdah_io::{Location, at_once, listing};
 use howdah_shuffle::Damaged;
 use rustix::io::Errno;
@@ -59,13 +59,14 @@ impl<P: Code> Job<'_, P> {
         let result = self.run_and_commit(engine, tally, check, monitor);
         let is_over = result.is_ok() || !self.place.lease.is_resumable();
         // Freeing the pages of a large shuffle would else be a good part of the serial time.
-        let mut pieces = work_dir::children(&self.scratch);
-        pieces.retain(|piece| piece.is_dir());
+        let mut pieces = work_dir::children(&self.scratch, Status::is_directory);
         if is_over && !self.directory.0.is_remote() {
             let passes = self.directory.passes().unwrap_or_default();
-            pieces.extend(passes.iter().flat_map(|(_, pass)| work_dir::children(&pass.runs())));
+            pieces.extend(
+                passes.iter().flat_map(|(_, pass)| work_dir::children(&pass.runs(), |_| true)),
+            );
         }
-        let _ = at_once::map_slow(&pieces, |piece| Ok(work_dir::remove(piece)));
+        at_once::map(at_once::Latency::High, &pieces, work_dir::discard);
         work_dir::discard(&self.scratch);
         if is_over {
             self.place.lease.drop_drafts(&self.directory.0);

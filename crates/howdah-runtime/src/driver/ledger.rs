@@ -132,7 +132,7 @@ impl Ledger {
         };
         let (earlier, kept) =
             (earlier.as_deref().unwrap_or_default(), self.stages.entry(stage).or_default());
-        for found in at_once::map(&pass.0, &names, |name| Ok(read(name)))? {
+        for found in at_once::map(&pass.0, &names, read) {
             self.has_damage |= found.is_none();
             let Some((done, is_kept)) = found else { continue };
             match done.units.clone().find(|&unit| marks.get(unit) != earlier.get(unit)) {

@@ -5,8 +5,10 @@ use std::ops::Range;
 use crate::attempt::Assignment;
 use crate::exchange::LEAST_GOOD_READ;
 
-/// What a unit costs even when it is empty, as the bytes that could be handled in that time.
-const START_WEIGHT: u64 = 1 << 20;
+/// What a unit costs even when it is empty, as the bytes that could be handled in that time: if
+/// it starts a script, creates a file or asks a remote store, and if it only opens a file.
+pub(super) const DEAR_START: u64 = 1 << 20;
+pub(super) const CHEAP_START: u64 = 16 << 10;
 
 /// A task takes this fraction of a core's share of what is left: large tasks first, so that they
 /// are few, and small ones last, so that the cores finish together.
@@ -25,30 +27,36 @@ pub(super) struct Room {
     pub(super) cores: usize,
     /// The most bytes that one should read.
     pub(super) heaviest: u64,
+    /// What each unit costs besides its bytes.
+    pub(super) start: u64,
 }
 
 /// Packs units of these weights, in bytes.
-pub(super) fn pack(weights: &[u64], Room { cores, heaviest }: Room) -> Vec<Assignment> {
-    let whole = whole(weights);
-    pack_up_to(weights, |rest, _| {
+pub(super) fn pack(weights: &[u64], Room { cores, heaviest, start }: Room) -> Vec<Assignment> {
+    let whole = whole(weights, start);
+    pack_up_to(weights, start, |rest, _| {
         heaviest.min((rest / SHARES_OF_REST).max(whole / SHARES_OF_WHOLE) / cores as u64)
     })
 }
 
 /// The same for tasks that are dear to begin and to end: as few as keep all cores equally busy.
-pub(super) fn pack_evenly(weights: &[u64], Room { cores, heaviest }: Room) -> Vec<Assignment> {
-    let waves = whole(weights).div_ceil(cores as u64 * heaviest);
-    pack_into(weights, waves * cores as u64)
+pub(super) fn pack_evenly(
+    weights: &[u64],
+    Room { cores, heaviest, start }: Room,
+) -> Vec<Assignment> {
+    let waves = whole(weights, start).div_ceil(cores as u64 * heaviest);
+    pack_into(weights, start, waves * cores as u64)
 }
 
 /// A task for each unit.
-pub(super) fn pack_singly(weights: &[u64], _: Room) -> Vec<Assignment> {
-    pack_up_to(weights, |_, _| 0)
+pub(super) fn pack_singly(weights: &[u64], room: Room) -> Vec<Assignment> {
+    pack_up_to(weights, room.start, |_, _| 0)
 }
 
 /// Has `pack` pack all units but the ranges that are `done`, which are in order.
 pub(super) fn pack_around(
     weights: &[u64],
+    start: u64,
     done: impl Iterator<Item = Range<usize>>,
     pack: impl FnOnce(&[u64]) -> Vec<Assignment>,
 ) -> Vec<Assignment> {
@@ -62,7 +70,12 @@ pub(super) fn pack_around(
     let task = |stretch: &[usize]| {
         let units = stretch[0]..stretch[0] + stretch.len();
         let own = &weights[units.clone()];
-        Assignment { units, weight: own.iter().sum(), cost: whole(own), ..Assignment::default() }
+        Assignment {
+            units,
+            weight: own.iter().sum(),
+            cost: whole(own, start),
+            ..Assignment::default()
+        }
     };
     stretches.map(task).collect()
 }
@@ -84,9 +97,12 @@ pub(super) fn plan_merge(
     }
     let tasks = bytes.div_ceil(room.heaviest).max(room.cores as u64);
     let best = (tasks as f64 * reducers.len() as f64 / files as f64).sqrt().round() as u64;
-    let ranges =
-        pack_into(&Vec::from_iter(reducers.iter().map(|task| task.weight)), best.clamp(1, tasks));
-    let groups = pack_into(file_weights, tasks.div_ceil(ranges.len() as u64));
+    let ranges = pack_into(
+        &Vec::from_iter(reducers.iter().map(|task| task.weight)),
+        room.start,
+        best.clamp(1, tasks),
+    );
+    let groups = pack_into(file_weights, room.start, tasks.div_ceil(ranges.len() as u64));
     if files * ranges.len() + groups.len() * reducers.len() + LEAST_SPARED_READS * room.cores
         > reads
     {
@@ -103,7 +119,7 @@ pub(super) fn plan_merge(
                 units: units.clone(),
                 run_files: group.units.clone(),
                 weight,
-                cost: weight + START_WEIGHT,
+                cost: weight + room.start,
                 threads: 1,
             }
         }));
@@ -112,20 +128,20 @@ pub(super) fn plan_merge(
 }
 
 /// About `count` tasks of equal weight.
-fn pack_into(weights: &[u64], count: u64) -> Vec<Assignment> {
-    pack_up_to(weights, |rest, made| rest / count.saturating_sub(made as u64).max(1))
+fn pack_into(weights: &[u64], start: u64, count: u64) -> Vec<Assignment> {
+    pack_up_to(weights, start, |rest, made| rest / count.saturating_sub(made as u64).max(1))
 }
 
-fn whole(weights: &[u64]) -> u64 {
-    weights.iter().map(|weight| weight + START_WEIGHT).sum()
+fn whole(weights: &[u64], start: u64) -> u64 {
+    weights.iter().map(|weight| weight + start).sum()
 }
 
 /// `target` gives a task's weight from the weight that is left, and the number of tasks before it.
-fn pack_up_to(weights: &[u64], target: impl Fn(u64, usize) -> u64) -> Vec<Assignment> {
-    let (mut rest, mut most) = (whole(weights), 0);
+fn pack_up_to(weights: &[u64], start: u64, target: impl Fn(u64, usize) -> u64) -> Vec<Assignment> {
+    let (mut rest, mut most) = (whole(weights, start), 0);
     let mut tasks: Vec<Assignment> = Vec::new();
     for (unit, &weight) in weights.iter().enumerate() {
-        let cost = weight + START_WEIGHT;
+        let cost = weight + start;
         match tasks.last_mut() {
             Some(task) if task.cost + cost / 2 <= most => {
                 (task.units.end, task.weight, task.cost) =
@@ -150,7 +166,7 @@ fn pack_up_to(weights: &[u64], target: impl Fn(u64, usize) -> u64) -> Vec<Assign
 mod tests {
     use super::*;
 
-    const LAPTOP: Room = Room { cores: 2, heaviest: 4 << 30 };
+    const LAPTOP: Room = Room { cores: 2, heaviest: 4 << 30, start: DEAR_START };
 
     #[test]
     fn many_small_units_share_a_few_tasks_in_order() {
@@ -179,7 +195,8 @@ mod tests {
     fn through_a_merge_pass_each_reducer_still_gets_every_file_in_order() {
         let (mut random, mut merged) = (fastrand::Rng::with_seed(1), 0);
         for _ in 0..200 {
-            let room = Room { cores: random.usize(1..30), heaviest: 1 << random.u32(22..32) };
+            let room =
+                Room { cores: random.usize(1..30), heaviest: 1 << random.u32(22..32), ..LAPTOP };
             let files: Vec<u64> = (0..random.usize(..300)).map(|_| 1 << random.u32(..28)).collect();
             let units = random.u64(1..400);
             let mut reducers = pack(&vec![files.iter().sum::<u64>() / units; units as usize], room);

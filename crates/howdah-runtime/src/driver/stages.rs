@@ -1,6 +1,7 @@
 //! Runs the stages of one job, or what is missing of them.
 
 use std::collections::{BTreeMap, HashMap};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use howdah_io::input::UnitInput;
@@ -11,7 +12,7 @@ use super::inquiry;
 use super::job::Job;
 use super::ledger::{self, Done, Ledger};
 use super::monitor::Monitor;
-use super::packing::{self, Room};
+use super::packing::{self, CHEAP_START, DEAR_START, Room};
 use super::watcher::Watcher;
 use crate::attempt::{Assignment, Briefing, Pass, Product, Pulse, Report, Tally};
 use crate::engine::{Engine, Work};
@@ -21,6 +22,9 @@ use crate::{Builtin, Code, Combining, Sink, Source};
 
 /// So many receipts are in memory at a time.
 const RECEIPTS_AT_ONCE: usize = 64;
+
+/// A look at an input file costs about a fiftieth of this.
+const TIME_WORTH_A_LOOK: Duration = Duration::from_micros(200);
 
 /// What the tasks of a stage, or those that merge its input, have made.
 #[derive(Default)]
@@ -99,20 +103,23 @@ impl<P: Code> StageRunner<'_, P> {
                 let pass = self.lay_out(stage, &mut input, engine);
                 return Err(inquiry::inquire(self.job, self.round, pass, &inquiry, engine));
             }
-            let mut harvest = self.take_up(stage)?;
+            let (clock, mut harvest) = (Instant::now(), self.take_up(stage)?);
             self.run_missing(stage, &mut input, &mut harvest, engine)?;
             self.add_up(&mut harvest)?;
             harvests.insert(stage, harvest);
             self.note_progress(stage, 1.0, &[]);
             self.monitor.end_stage();
             if stage + 1 < plan.stages.len() {
-                listing::ensure_unchanged(own.files())?;
+                // The job looks again at its end, so this only makes it fail sooner.
+                if clock.elapsed() > TIME_WORTH_A_LOOK * own.files().len() as u32 {
+                    listing::ensure_unchanged(own.files())?;
+                }
                 // A long chain of stages keeps no more scratch than a short one.
                 input.directories.iter().for_each(|pass| work_dir::discard(&pass.runs()));
             }
         }
         let remote = self.round.outputs.iter().find(|own| own.is_remote());
-        at_once::map(remote.unwrap_or(&self.job.scratch), &self.products, |own| {
+        at_once::try_map(remote.unwrap_or(&self.job.scratch), &self.products, |own| {
             own.1.ensure_intact()
         })?;
         Ok(self.products)
@@ -123,7 +130,7 @@ impl<P: Code> StageRunner<'_, P> {
         let (mut harvest, done) = (Harvest::default(), Vec::from_iter(self.round.ledger.of(stage)));
         for some in done.chunks(RECEIPTS_AT_ONCE) {
             let load = |done: &&Done| work_dir::load(&done.pass.receipt(&done.name));
-            at_once::map(&self.job.directory.0, some, load)?
+            at_once::try_map(&self.job.directory.0, some, load)?
                 .into_iter()
                 .for_each(|report| harvest.accept(0, report));
         }
@@ -160,7 +167,7 @@ impl<P: Code> StageRunner<'_, P> {
         let mut merged = Harvest::default();
         if self.job.place.has_dear_reads()
             && let Some(tasks) =
-                packing::plan_merge(&weights, &mut pass.tasks, room(engine, &weights))
+                packing::plan_merge(&weights, &mut pass.tasks, room(engine, &weights, DEAR_START))
         {
             let mut merge = self.pass(stage, true, tasks);
             (merge.run_files, merge.key_ranges) =
@@ -199,7 +206,14 @@ impl<P: Code> StageRunner<'_, P> {
             _ => packing::pack,
         };
         let done = self.round.ledger.of(stage).map(|done| done.units.clone());
-        let mut tasks = packing::pack_around(&weights, done, |rest| pack(rest, room(engine, rest)));
+        let own = &plan.stages[stage];
+        let is_cheap = !P::HAS_SCRIPTS
+            && matches!(own.sink, Sink::Shuffle(_))
+            && own.files().first().is_some_and(|file| !file.location.is_remote());
+        let start = if is_cheap { CHEAP_START } else { DEAR_START };
+        let mut tasks = packing::pack_around(&weights, start, done, |rest| {
+            pack(rest, room(engine, rest, start))
+        });
         let run_files = input.files().0;
         tasks.iter_mut().for_each(|task| task.run_files = 0..run_files.len());
         Pass { run_files, key_ranges, ..self.pass(stage, false, tasks) }
@@ -270,6 +284,6 @@ impl<P: Code> StageRunner<'_, P> {
     }
 }
 
-fn room(engine: &dyn Engine, weights: &[u64]) -> Room {
-    Room { cores: engine.slots(), heaviest: engine.heaviest_task(weights.iter().sum()) }
+fn room(engine: &dyn Engine, weights: &[u64], start: u64) -> Room {
+    Room { cores: engine.slots(), heaviest: engine.heaviest_task(weights.iter().sum()), start }
 }

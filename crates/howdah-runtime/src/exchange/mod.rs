@@ -35,7 +35,7 @@ pub(crate) fn open(
         return on_disk::open(files);
     };
     let spool = Arc::new(Spool::create(scratch)?);
-    at_once::map(remote, files, |file| {
+    at_once::try_map(remote, files, |file| {
         let copy = || {
             let packed = Packed::open(file)?;
             let ranges = RunFile::over(packed.clone())?.bytes_for(partitions.clone(), keys)?;

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Heaviest;
+use crate::heaviest;
 
 /// The most tasks that are held of one job. Its stages' sums still count the rest.
 const MAX_TASKS: usize = 200_000;
@@ -168,14 +168,10 @@ impl StageRecord {
 
     /// The keys with the most records in any of its tasks, the heaviest first.
     pub fn heaviest_keys(&self) -> Vec<(String, u64)> {
-        let mut heaviest = Heaviest::default();
         // No key is in two tasks, whatever their names.
-        for (index, (key, count)) in
-            self.tasks.iter().flat_map(|task| &task.heaviest_keys).enumerate()
-        {
-            heaviest.offer(*count, &index.to_ne_bytes(), || key.clone());
-        }
-        heaviest.into_list()
+        let mut all: Vec<_> = self.tasks.iter().flat_map(|task| &task.heaviest_keys).collect();
+        all.sort_by_key(|(_, records)| std::cmp::Reverse(*records));
+        all.into_iter().take(heaviest::KEYS).cloned().collect()
     }
 }
 

@@ -1,21 +1,19 @@
 //! The directories of each unit, which never show a trace of the unit before.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
+use fs_err::File;
 use howdah_io::Location;
+use rustix::fs::{AtFlags, fstat, statat};
 use walkdir::WalkDir;
 
-use super::{live, process};
+use super::process;
 use crate::{SideFile, side_files, work_dir};
 
 /// The name of a unit's temporary directory, beside its working directory.
 const TEMPORARY: &str = "howdah-tmp";
-
-/// Everything in a tree by its relative path, with its [`times`].
-type Contents = Vec<(PathBuf, [i64; 4])>;
 
 /// Hands out the directories of one unit at a time.
 ///
@@ -25,60 +23,78 @@ pub(super) struct UnitDirectories<'a> {
     files: &'a [SideFile],
     /// Where their copies are.
     copies: &'a Location,
-    /// The last root, and what it held when it was handed out.
-    last: Option<(Location, Contents)>,
+    /// Whether each unit's directories need a name of their own.
+    are_renamed: bool,
+    last: Option<Tree>,
+}
+
+/// The directories of one unit.
+struct Tree {
+    root: Location,
+    /// The open root, from which a look has few names to follow.
+    handle: File,
+    /// Everything in it by its relative path, with its [`times`] when it was made.
+    contents: Vec<(PathBuf, [i64; 4])>,
 }
 
 impl<'a> UnitDirectories<'a> {
-    pub(super) fn new(files: &'a [SideFile], copies: &'a Location) -> Result<Self> {
+    pub(super) fn new(
+        files: &'a [SideFile],
+        copies: &'a Location,
+        are_renamed: bool,
+    ) -> Result<Self> {
         process::adopt_orphans()?;
-        Ok(Self { files, copies, last: None })
+        Ok(Self { files, copies, are_renamed, last: None })
     }
 
     /// Takes back the last directories, and returns a working and a temporary one under `root`.
     pub(super) fn next(&mut self, root: Location) -> Result<(PathBuf, Location)> {
-        let (root, fresh) = match self.last.take() {
-            Some((last, fresh)) if !process::has_orphans() && is_untouched(&last, &fresh) => {
-                match live::has_scripts() {
-                    true => fs_err::rename(&*last, &*root).map(|()| (root, fresh))?,
-                    false => (last, fresh),
-                }
+        let is_clean =
+            self.last.as_ref().is_some_and(|last| !process::has_orphans() && last.is_untouched());
+        let tree = match self.last.take() {
+            Some(last) if is_clean && !self.are_renamed => last,
+            Some(last) if is_clean && fs_err::rename(&*last.root, &*root).is_ok() => {
+                Tree { root, ..last }
             }
             used => {
                 // What cannot be removed now goes with the work directory.
-                used.iter().for_each(|(last, _)| work_dir::discard(last));
+                used.iter().for_each(|last| work_dir::discard(&last.root));
                 let working = side_files::working_directory(self.files, &root);
                 side_files::place_in(self.files, self.copies, &working)?;
                 fs_err::create_dir(root.join(TEMPORARY))?;
-                let fresh = seal(&root)?;
-                (root, fresh)
+                Tree::seal(root)?
             }
         };
-        let (root, _) = self.last.insert((root, fresh));
+        let root = &self.last.insert(tree).root;
         Ok((side_files::working_directory(self.files, root), root.child(TEMPORARY)))
     }
 }
 
-/// Dates each directory back, so that even a change within this tick of the clock shows.
-fn seal(root: &Path) -> Result<Contents> {
-    let (mut contents, earlier) = (Vec::new(), SystemTime::now() - Duration::from_secs(60));
-    for entry in WalkDir::new(root) {
-        let entry = entry?;
-        if entry.file_type().is_dir() {
-            fs_err::File::open(entry.path())?.file().set_modified(earlier)?;
+impl Tree {
+    /// Dates each directory back, so that even a change within this tick of the clock shows.
+    fn seal(root: Location) -> Result<Self> {
+        let (mut contents, earlier) = (Vec::new(), SystemTime::now() - Duration::from_secs(60));
+        let handle = File::open(&*root)?;
+        for entry in WalkDir::new(&root) {
+            let entry = entry?;
+            if entry.file_type().is_dir() {
+                File::open(entry.path())?.file().set_modified(earlier)?;
+            }
+            let name = entry.path().strip_prefix(&root)?;
+            contents.push((name.to_owned(), times(&handle, name)?));
         }
-        let name = entry.path().strip_prefix(root)?;
-        contents.push((name.to_owned(), times(root, name)?));
+        Ok(Self { root, handle, contents })
     }
-    Ok(contents)
-}
 
-fn is_untouched(root: &Path, fresh: &Contents) -> bool {
-    fresh.iter().all(|(name, before)| times(root, name).is_ok_and(|now| now == *before))
+    fn is_untouched(&self) -> bool {
+        self.contents.iter().all(|(name, before)| times(&self.handle, name) == Ok(*before))
+    }
 }
 
 /// When `name` was last written, and last changed in any way. Our own renaming changes the root.
-fn times(root: &Path, name: &Path) -> std::io::Result<[i64; 4]> {
-    let (own, counts) = (root.join(name).symlink_metadata()?, i64::from(name != Path::new("")));
-    Ok([own.mtime(), own.mtime_nsec(), counts * own.ctime(), counts * own.ctime_nsec()])
+fn times(root: &File, name: &Path) -> rustix::io::Result<[i64; 4]> {
+    let is_root = name.as_os_str().is_empty();
+    let own = if is_root { fstat(root)? } else { statat(root, name, AtFlags::SYMLINK_NOFOLLOW)? };
+    let changed = if is_root { [0, 0] } else { [own.st_ctime, own.st_ctime_nsec as _] };
+    Ok([own.st_mtime, own.st_mtime_nsec as _, changed[0], changed[1]])
 }

@@ -19,10 +19,11 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Result;
+use howdah_io::at_once::{self, Latency};
 use howdah_io::input::UnitInput;
-use howdah_io::{Location, at_once, progress};
+use howdah_io::{Location, progress};
 use howdah_shuffle::{MergeBudget, Run, SortedInput};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use delivery::Delivery;
 use directory::UnitDirectories;
@@ -36,7 +37,9 @@ use shuffle_output::Sorter;
 pub use sieve::Sieve;
 
 use crate::attempt::{Assignment, Note, Pass, Product, Report};
-use crate::{Builtin, Plan, Sink, Source, Stage, Twist, UserCounters, history, resume, side_files};
+use crate::{
+    Builtin, Code, Plan, Sink, Source, Stage, Twist, UserCounters, history, resume, side_files,
+};
 
 /// Enough for a thread of any codec, with the blocks that wait for it.
 const CODEC_THREAD_BYTES: usize = 64 << 20;
@@ -59,7 +62,7 @@ pub struct Task<P> {
     report: RefCell<Option<Report>>,
 }
 
-impl<P> Task<P> {
+impl<P: Code> Task<P> {
     /// The index of the task's stage.
     pub fn stage(&self) -> usize {
         self.pass.stage
@@ -81,7 +84,8 @@ impl<P> Task<P> {
             Sink::Parts(_) => None,
         };
 
-        let mut directories = UnitDirectories::new(&self.pass.side_files, &self.side_files)?;
+        let mut directories =
+            UnitDirectories::new(&self.pass.side_files, &self.side_files, P::HAS_SCRIPTS)?;
         let (mut report, mut released) = (self.empty_report(), 0);
         let earlier_units = self.plan.units_before(self.stage());
         let mut inputs = self.inputs_of_units();
@@ -113,7 +117,9 @@ impl<P> Task<P> {
             // The disk has had a whole unit's time for the output of the unit before.
             let earlier = std::mem::replace(&mut released, report.products.len());
             progress::during(|| {
-                self.visit_durable(&report.products[earlier..], |_| Ok(()))?;
+                for path in self.durable_paths(&report.products[earlier..])? {
+                    howdah_io::output::release(&fs_err::File::open(path)?)?;
+                }
                 end_unit(unit, start, &mut report)
             })?;
         }
@@ -121,7 +127,11 @@ impl<P> Task<P> {
         progress::during(|| {
             sorter.into_iter().try_for_each(|sorter| sorter.finish(self, &mut report))?;
             // Synced last and together: by now the disk has done most of it.
-            self.visit_durable(&report.products, fs_err::File::sync_all)?;
+            let sync = |path: &PathBuf| {
+                let file = fs_err::File::open(path)?;
+                file.sync_all().and_then(|()| howdah_io::output::release(&file))
+            };
+            at_once::try_map(Latency::High, &self.durable_paths(&report.products)?, sync)?;
             for (_, product) in &mut report.products {
                 if let Product::Directory(directory, stamp) = product {
                     *stamp = resume::stamp(directory)?;
@@ -145,14 +155,8 @@ impl<P> Task<P> {
             .map_or(Ok(()), |report| report.tally.counters.user.absorb(counters))
     }
 
-    /// Calls `visit` on each file and directory in `products` that must reach this disk.
-    ///
-    /// Then it frees the pages that have, so that later output can have their memory.
-    fn visit_durable(
-        &self,
-        products: &[(usize, Product)],
-        visit: impl Fn(&fs_err::File) -> std::io::Result<()> + Sync,
-    ) -> Result<()> {
+    /// Each file and directory in `products` that must reach this disk.
+    fn durable_paths(&self, products: &[(usize, Product)]) -> Result<Vec<PathBuf>> {
         let durable = products.iter().filter_map(|(index, product)| match product {
             Product::Directory(directory, _) if !directory.is_remote() => {
                 Some(directory).filter(|_| !self.plan.destinations[*index].is_scratch)
@@ -162,13 +166,7 @@ impl<P> Task<P> {
         let entries = durable.flat_map(|directory| WalkDir::new(directory).min_depth(1));
         let mut entries = entries.collect::<Result<Vec<_>, _>>()?;
         entries.retain(|entry| entry.file_type().is_file() || entry.file_type().is_dir());
-        let visits = at_once::map_slow(&entries, |entry| {
-            let file = fs_err::File::open(entry.path())?;
-            visit(&file)?;
-            howdah_io::output::release(file.file(), file.metadata()?.len());
-            Ok(())
-        });
-        visits.map(drop)
+        Ok(entries.into_iter().map(DirEntry::into_path).collect())
     }
 
     fn empty_report(&self) -> Report {

@@ -8,11 +8,11 @@ use howdah_shuffle::{MergeBudget, Run, RunFile, RunWriter, SortedInput};
 use super::Task;
 use crate::attempt::Report;
 use crate::exchange::{self, LEAST_GOOD_READ};
-use crate::{Builtin, Counters};
+use crate::{Builtin, Code, Counters};
 
 type RunsOfUnits<'a> = Box<dyn Iterator<Item = Result<Vec<Run>>> + 'a>;
 
-impl<P> Task<P> {
+impl<P: Code> Task<P> {
     /// Opens the files that hold the records of the task's units.
     pub(super) fn open_run_files(&self) -> Result<Vec<RunFile>> {
         let (files, units) =

@@ -16,7 +16,7 @@ use howdah_shuffle::{MergeBudget, RunWriter, SortBuffer};
 use super::spill_file::SpillFile;
 use super::{Program, Task, Unit};
 use crate::attempt::Report;
-use crate::{Builtin, Combining, Shuffle, Twist};
+use crate::{Builtin, Code, Combining, Shuffle, Twist};
 
 /// A buffer of this size sorts within the last level of the cache. A larger one is slower.
 const USUAL_BUFFER: usize = 8 << 20;
@@ -29,7 +29,7 @@ const BYTES_PER_RUN: usize = 32 << 10;
 const OVERLAPPED_SPILLS: u64 = 8;
 const LEAST_OVERLAPPED_BUFFER: usize = 2 << 20;
 
-/// The buffer grows past its usual size only to keep a stage's spills to about this many.
+/// The buffer grows past its usual size to keep a stage's spills to about this many.
 const WANTED_SPILLS: u64 = 64;
 
 /// A small task begins with this much, and with this many times its input, in case that is enough.
@@ -68,7 +68,7 @@ pub(super) struct Sorter {
 }
 
 impl Sorter {
-    pub(super) fn new<P>(task: &Task<P>, shuffle: Shuffle) -> Result<Self> {
+    pub(super) fn new<P: Code>(task: &Task<P>, shuffle: Shuffle) -> Result<Self> {
         let (assignment, scratch, memory) = (&task.assignment, &task.directory, task.memory_each());
         let Shuffle { partitions, combining, is_total_order } = shuffle;
         let combining_memory = memory / 4 * if combining == Combining::Hashed { 3 } else { 1 };
@@ -108,7 +108,7 @@ impl Sorter {
     }
 
     /// Completes the run file, after the last unit has flushed.
-    pub(super) fn finish<P>(self, task: &Task<P>, report: &mut Report) -> Result<()> {
+    pub(super) fn finish<P: Code>(self, task: &Task<P>, report: &mut Report) -> Result<()> {
         drop(self.buffer);
         report.sample = self.sample;
         task.deliver_runs(self.runs.finish()?, [self.partitions, self.readers], report)

@@ -40,7 +40,9 @@ pub(crate) fn lines<K, V>(
         return mapper.cleanup(out);
     };
     let (mut reader, mut places, sieve) = (feed.text()?, Vec::new(), Sieve::of_maps());
-    while let Some(block) = reader.next_block()? {
+    while !sieve.is_some_and(Sieve::is_spent)
+        && let Some(block) = reader.next_block()?
+    {
         let (found, others) = block.search(find, &mut places);
         out.lane().records.update(|before| before + (found.len() + others) as u64);
         for record in found.into_iter().filter(|record| attend(sieve, record.bytes())) {

@@ -138,11 +138,11 @@ impl Store for Hdfs {
     }
 
     fn create(&self, path: &Path, existing: Existing) -> io::Result<Box<dyn NewFile>> {
-        let old = if existing == Existing::Impossible { None } else { self.status(path).ok() };
+        let old = existing.is_looked_for().then(|| self.status(path).ok()).flatten();
         let draft = match existing {
             Existing::Refuse if old.is_some() => return Err(rustix::io::Errno::EXIST.into()),
             Existing::Append | Existing::Impossible => path.to_owned(),
-            Existing::Refuse | Existing::Replace => {
+            Existing::Refuse | Existing::Unlikely | Existing::Replace => {
                 path.with_file_name(format!("{DRAFT_PREFIX}{:x}", fastrand::u64(..)))
             }
         };

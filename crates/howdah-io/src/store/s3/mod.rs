@@ -217,7 +217,7 @@ impl Store for S3 {
             }
             Existing::Refuse if self.status(path).is_ok() => Err(Errno::EXIST.into()),
             _ => {
-                if existing != Existing::Impossible {
+                if existing.is_looked_for() {
                     self.ensure_no_file_above(&key(path)?)?;
                 }
                 Ok(Box::new(upload::Writer::new(self.client.clone(), key(path)?, existing)))

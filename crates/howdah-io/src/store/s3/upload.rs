@@ -47,7 +47,7 @@ impl Uploads for S3 {
 pub(super) struct Writer {
     client: AmazonS3,
     key: Key,
-    existing: Existing,
+    must_be_new: bool,
     /// Less than a whole part.
     filling: Vec<u8>,
     sending: VecDeque<JoinHandle<object_store::Result<PartId>>>,
@@ -58,7 +58,8 @@ pub(super) struct Writer {
 impl Writer {
     pub(super) fn new(client: AmazonS3, key: Key, existing: Existing) -> Self {
         let (filling, sending, sent) = Default::default();
-        Self { client, key, existing, filling, sending, sent }
+        let must_be_new = matches!(existing, Existing::Refuse | Existing::Unlikely);
+        Self { client, key, must_be_new, filling, sending, sent }
     }
 
     fn next_part(&self) -> usize {
@@ -93,11 +94,7 @@ impl Writer {
                 wait(self.client.complete_multipart(&self.key, id, parts.collect()))
             }
             None => {
-                let mode = if self.existing == Existing::Refuse {
-                    PutMode::Create
-                } else {
-                    PutMode::Overwrite
-                };
+                let mode = if self.must_be_new { PutMode::Create } else { PutMode::Overwrite };
                 wait(self.client.put_opts(
                     &self.key,
                     std::mem::take(&mut self.filling).into(),
@@ -137,7 +134,7 @@ impl NewFile for Writer {
         if self.sent.id.is_some() {
             self.send(0)?;
             // The client can make only a single put conditional.
-            if self.existing == Existing::Refuse && wait(self.client.head(&self.key)).is_ok() {
+            if self.must_be_new && wait(self.client.head(&self.key)).is_ok() {
                 return Err(rustix::io::Errno::EXIST.into());
             }
         }

@@ -107,12 +107,12 @@ impl Staging for Renamed<'_> {
         let directories = products.into_iter().map(directory).collect::<Result<Vec<_>>>()?;
         let move_in = |directory: &Location| self.move_contents(directory, &result);
         if result.is_remote() {
-            at_once::map_slow(&directories, move_in)?;
+            at_once::try_map(at_once::Latency::High, &directories, move_in)?;
         } else {
             // One at a time, since on NFS a rename that refuses to replace takes two steps.
             directories.iter().try_for_each(move_in)?;
             // Thousands go sooner here than one by one, with the rest of the draft.
-            at_once::map(&result, &directories, |emptied| Ok(work_dir::remove(emptied)))?;
+            at_once::map(&result, &directories, work_dir::discard);
         }
         let marker = result.child(SUCCESS_MARKER);
         if self.destination.mark_success && marker.status()?.is_none() {

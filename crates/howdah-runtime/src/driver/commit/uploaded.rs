@@ -63,7 +63,9 @@ pub(crate) fn release(claim: &Claim) -> Result<()> {
     });
     if is_held.is_some() {
         if !claim.completing.is_empty() && output.child(SUCCESS_MARKER).status()?.is_none() {
-            at_once::map(output, &claim.completing, |name| work_dir::remove(&output.child(name)))?;
+            at_once::try_map(output, &claim.completing, |name| {
+                work_dir::remove(&output.child(name))
+            })?;
         }
         claim_of(output).remove()?;
     }
@@ -147,7 +149,7 @@ impl Staging for Uploaded<'_> {
             let mut old = old_results(self.destination, status)?;
             // From here until the end, no reader may take the directory for a result.
             old.extract_if(.., |file| *file == marker).try_for_each(|file| file.remove())?;
-            at_once::map(output, &old, Location::remove)?;
+            at_once::try_map(output, &old, Location::remove)?;
         }
         let last = self.files.remove(OsStr::new(SUCCESS_MARKER)).map(|(_, ticket)| ticket);
         let last = last.or(self.destination.mark_success.then(Ticket::default));
@@ -156,7 +158,7 @@ impl Staging for Uploaded<'_> {
         };
         self.claim.completing = self.files.keys().cloned().collect();
         self.note(Some(&self.claim));
-        at_once::map(output, &self.claim.completing, |name| {
+        at_once::try_map(output, &self.claim.completing, |name| {
             complete(&output.child(name), &self.files[name].1)
         })?;
         last.iter().try_for_each(|ticket| complete(&marker, ticket))?;

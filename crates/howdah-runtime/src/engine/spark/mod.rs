@@ -274,7 +274,8 @@ impl Engine for Spark {
             let load = |&(task, suffix): &(usize, &String)| {
                 work_dir::load::<Report>(&directory.receipt(&directory.attempt_name(task, suffix)))
             };
-            for (&(task, _), report) in some.iter().zip(at_once::map(&directory.0, some, load)?) {
+            for (&(task, _), report) in some.iter().zip(at_once::try_map(&directory.0, some, load)?)
+            {
                 observer.count(if pass.is_merge { 0 } else { report.units.len() as u64 }, 0);
                 observer.accept(task, report);
             }

@@ -75,10 +75,9 @@ impl Receiver {
                 .read()
                 .ok()
                 .filter(|_| !name.as_encoded_bytes().starts_with(b"."));
-            Ok(bytes.and_then(|bytes| Some((name.clone(), postcard::from_bytes(&bytes).ok()?))))
+            Some((name.clone(), postcard::from_bytes(&bytes?).ok()?))
         };
-        self.latest
-            .extend(at_once::map(&self.directory, &changed, read).into_iter().flatten().flatten());
+        self.latest.extend(at_once::map(&self.directory, &changed, read).into_iter().flatten());
         self.next = Instant::now() + self.pause;
     }
 }
