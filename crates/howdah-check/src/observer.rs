@@ -1,16 +1,14 @@
 //! Learns what a job is made of, and which of the user's files its tasks read without their being
 //! shipped.
 
-use std::collections::{BTreeSet, HashMap};
-use std::mem::MaybeUninit;
-use std::os::fd::OwnedFd;
+use std::collections::BTreeSet;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use howdah_io::Location;
+use howdah_os::ReadWatch;
 use howdah_runtime::{Audience, SideFile};
-use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 use walkdir::{DirEntry, WalkDir};
 
 /// Every machine of a cluster has its own of these.
@@ -37,7 +35,7 @@ pub(crate) struct Findings {
     pub(crate) mentioned: BTreeSet<PathBuf>,
     /// The files that were read while tasks ran, and that the job has no claim to.
     pub(crate) strays: BTreeSet<PathBuf>,
-    watch: Option<(OwnedFd, HashMap<i32, PathBuf>)>,
+    watch: Option<ReadWatch>,
 }
 
 impl Observer {
@@ -99,27 +97,12 @@ impl Audience for Observer {
         let is_installed = |file: &Path| file.canonicalize().is_ok_and(|own| named.contains(&own));
         let files =
             files.filter(|file| file.is_file() && !is_installed(file) && findings.is_foreign(file));
-        findings.watch =
-            inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok().map(|watch| {
-                let add = |file: PathBuf| {
-                    Some((
-                        inotify::add_watch(&watch, &file, WatchFlags::CLOSE_NOWRITE).ok()?,
-                        file.canonicalize().ok()?,
-                    ))
-                };
-                let watched = files.filter_map(add).collect();
-                (watch, watched)
-            });
+        findings.watch = ReadWatch::new(files.filter_map(|file| file.canonicalize().ok()));
     }
 
     fn end(&self) {
         let findings = &mut *self.findings();
-        let Some((watch, watched)) = findings.watch.take() else { return };
-        let mut buffer = [MaybeUninit::uninit(); 4096];
-        let mut events = inotify::Reader::new(watch, &mut buffer);
-        while let Ok(event) = events.next() {
-            findings.strays.extend(watched.get(&event.wd()).cloned());
-        }
+        findings.strays.extend(findings.watch.take().into_iter().flat_map(ReadWatch::finish));
     }
 }
 

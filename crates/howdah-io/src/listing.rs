@@ -108,16 +108,9 @@ pub enum Subdirectories {
 }
 
 /// The error of [`Subdirectories::Refuse`], so that a front end can name its own setting.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0} is a directory inside an input directory")]
 pub struct UnexpectedSubdirectory(Location);
-
-impl std::fmt::Display for UnexpectedSubdirectory {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{} is a directory inside an input directory", self.0)
-    }
-}
-
-impl std::error::Error for UnexpectedSubdirectory {}
 
 /// Gathers input files in input order: by pattern, then by name.
 pub struct Listing<'a> {

@@ -1,6 +1,5 @@
 //! How an attempt can fail, and which failures are worth another.
 
-use std::fmt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::Duration;
@@ -76,7 +75,8 @@ impl Failure {
 }
 
 /// The error of a script that was killed or has timed out, rather than failed by itself.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Stopped(pub String);
 
 impl Stopped {
@@ -99,37 +99,15 @@ impl Stopped {
     }
 }
 
-impl fmt::Display for Stopped {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
-    }
-}
-
-impl std::error::Error for Stopped {}
-
 /// Why a task has failed its job, as a message for the user.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub(crate) struct TaskFailed(pub(crate) String);
 
-impl fmt::Display for TaskFailed {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
-    }
-}
-
-impl std::error::Error for TaskFailed {}
-
 /// What stops a driver once `howdah debug` has said what it has found.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("the job was only run to look into its failure")]
 pub(crate) struct Explained;
-
-impl fmt::Display for Explained {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("the job was only run to look into its failure")
-    }
-}
-
-impl std::error::Error for Explained {}
 
 /// Whether `message` has `errno` among its causes. Only text crosses from a task to its driver.
 pub(crate) fn tells_of(message: &str, errno: Errno) -> bool {

@@ -3,7 +3,6 @@
 //! Signals belong to the whole process, so only a program that asks has them caught.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -32,7 +31,8 @@ struct Watched {
 }
 
 /// The error of a job that a signal stopped.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted; no output was written")]
 pub struct Interrupted(pub(crate) i32);
 
 impl Interrupted {
@@ -41,14 +41,6 @@ impl Interrupted {
         let _ = signal_hook::low_level::emulate_default_handler(self.0);
     }
 }
-
-impl fmt::Display for Interrupted {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("interrupted; no output was written")
-    }
-}
-
-impl std::error::Error for Interrupted {}
 
 /// Catches Ctrl-C, SIGTERM and a hang-up for the rest of the process.
 pub fn catch_signals() -> Result<()> {

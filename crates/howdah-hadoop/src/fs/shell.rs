@@ -1,6 +1,6 @@
 //! What all commands share: flags, operands, output, and errors that do not stop the rest.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Read, StdoutLock, Write};
 
 use anyhow::{Error, Result, anyhow};
@@ -20,16 +20,9 @@ pub(super) const NOT_DIRECTORY: &str = "Is not a directory";
 const COPY_BYTES: usize = 256 << 10;
 
 /// The error of a command line that makes no sense.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub(super) struct Misuse(pub(super) String);
-
-impl Display for Misuse {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
-    }
-}
-
-impl std::error::Error for Misuse {}
 
 /// An error about `place`, in Hadoop's words.
 pub(super) fn fault(place: impl Display, reason: impl Display) -> Error {

@@ -1,11 +1,6 @@
 //! A file that is written once, from front to back, and synced before it is published.
 
 use std::io::{self, Write};
-use std::num::NonZeroU64;
-use std::path::Path;
-
-use rustix::fs::{Advice, CWD, RenameFlags, renameat_with};
-use rustix::io::Errno;
 
 use super::PartTarget;
 use crate::store::NewFile;
@@ -24,26 +19,11 @@ const LEAST_RELEASED_BYTES: u64 = 1 << 20;
 
 /// Starts to write the dirty pages of `file`, and frees its clean ones for later output.
 pub fn release(file: &fs_err::File) -> io::Result<()> {
-    if file.metadata()?.len() >= LEAST_RELEASED_BYTES {
-        // It is only a hint.
-        let _ = rustix::fs::fadvise(file, 0, None, Advice::DontNeed);
+    let length = file.metadata()?.len();
+    if length >= LEAST_RELEASED_BYTES {
+        howdah_os::release_pages(file.file(), 0..length);
     }
     Ok(())
-}
-
-/// Renames, unless `to` exists.
-pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
-    match renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
-        // NFS has no such flag. Claim the name with something empty, which a rename may replace.
-        Err(Errno::INVAL | Errno::NOSYS) if !to.starts_with(from) => {
-            match from.symlink_metadata()?.is_dir() {
-                true => std::fs::create_dir(to)?,
-                false => drop(std::fs::File::create_new(to)?),
-            }
-            std::fs::rename(from, to)
-        }
-        result => Ok(result?),
-    }
 }
 
 /// Writes through to the disk as it goes.
@@ -83,10 +63,7 @@ impl OutputFile {
         file.write_all(bytes)?;
         if self.is_durable && self.written / WRITE_BACK_STEP > steps_before {
             let end = self.written - self.written % WRITE_BACK_STEP;
-            let start = end.saturating_sub(WRITE_BACK_REACH);
-            // This starts writing dirty pages and frees clean ones. It is only a hint.
-            let length = NonZeroU64::new(end - start);
-            let _ = rustix::fs::fadvise(file.file(), start, length, Advice::DontNeed);
+            howdah_os::release_pages(file.file(), end.saturating_sub(WRITE_BACK_REACH)..end);
         }
         Ok(())
     }

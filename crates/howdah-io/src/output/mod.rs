@@ -15,7 +15,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use file::OutputFile;
-pub use file::{release, rename_new};
+pub use file::release;
 use keyed::KeyedParts;
 
 use crate::codec::{Codec, Encoder};

@@ -8,7 +8,7 @@ use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::fs::{Access, CWD, RenameFlags, XattrFlags, renameat_with};
+use rustix::fs::{Access, XattrFlags};
 use rustix::io::Errno;
 use tempfile::TempPath;
 
@@ -18,7 +18,6 @@ use super::{
 };
 use crate::Location;
 use crate::at_once::{self, Latency};
-use crate::output::rename_new;
 
 /// A cluster's users and groups are not this machine's, so a stand-in only notes their names.
 const OWNER_NOTE: &str = "user.howdah.owner";
@@ -191,14 +190,12 @@ impl Store for LocalStore {
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        rename_new(&self.entry(from)?, &self.entry(to)?)
+        howdah_os::rename_new(&self.entry(from)?, &self.entry(to)?)
     }
 
     fn replace(&self, from: &Path, to: &Path, aside: &Path) -> io::Result<()> {
-        match renameat_with(CWD, self.entry(from)?, CWD, self.entry(to)?, RenameFlags::EXCHANGE) {
-            Err(Errno::INVAL | Errno::NOSYS) => replace_in_two_steps(self, from, to, aside),
-            result => Ok(result?),
-        }
+        let is_done = howdah_os::exchange(&self.entry(from)?, &self.entry(to)?)?;
+        if is_done { Ok(()) } else { replace_in_two_steps(self, from, to, aside) }
     }
 
     fn sync(&self, directory: &Path) -> io::Result<()> {

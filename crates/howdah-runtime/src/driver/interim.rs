@@ -5,7 +5,6 @@
 //! reads them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -45,16 +44,9 @@ fn read_ones() -> MutexGuard<'static, BTreeSet<PathBuf>> {
 }
 
 /// The error of a resumed driver that has to [start over](super::Driver::start_over).
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("a dataset of an earlier job is gone")]
 pub(super) struct Lacking;
-
-impl fmt::Display for Lacking {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("a dataset of an earlier job is gone")
-    }
-}
-
-impl std::error::Error for Lacking {}
 
 /// How an interim output stands.
 #[derive(Clone, Copy, PartialEq)]

@@ -17,16 +17,9 @@ use crate::{Builtin, Interrupted, Tally, UserCounters, terminal};
 const IDLE_PACE: Duration = Duration::from_secs(10);
 
 /// The error of a job that `howdah kill` has stopped.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("the job was killed; no output was written")]
 struct Killed;
-
-impl std::fmt::Display for Killed {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str("the job was killed; no output was written")
-    }
-}
-
-impl std::error::Error for Killed {}
 
 /// It tells nobody anything for a driver without a card.
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! Hears what an attempt says on its socket, and passes on what it prints.
 
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::os::unix::net::UnixStream;
 use std::process::ChildStderr;
 use std::sync::{Mutex, PoisonError};
@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use howdah_io::secrets;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::ioctl_fionread;
 
 use crate::attempt::{self, Note, Pulse, Report, Trail};
 use crate::failure::Failure;
@@ -69,13 +68,13 @@ pub(super) fn listen(
 ) -> Heard {
     let (mut heard, mut silent_seconds) = (Heard::default(), 0);
     let mut printed = Printed { pipe, pending: Vec::new(), log: String::new() };
+    let mut notes = BufReader::new(socket);
     heard.trail.began_at = history::now();
     loop {
-        let mut watched = vec![PollFd::new(socket, PollFlags::IN)];
-        watched.extend(printed.pipe.iter().map(|pipe| PollFd::new(pipe, PollFlags::IN)));
-        let is_silent = poll(&mut watched, Some(&Timespec { tv_sec: 1, tv_nsec: 0 })) == Ok(0);
-        let [has_note, has_printed] =
-            [0, 1].map(|index| watched.get(index).is_some_and(|own| !own.revents().is_empty()));
+        let (is_silent, [has_note, has_printed]) = match notes.buffer() {
+            [] => wait(socket, printed.pipe.as_ref()),
+            _ => (false, [true, false]),
+        };
         // First, since all that it has printed is in the pipe by the time that the socket closes.
         if has_printed {
             printed.read();
@@ -85,7 +84,7 @@ pub(super) fn listen(
         {
             heard.outcome.get_or_insert(Err(Failure::timed_out(timeout)));
         }
-        match has_note.then(|| attempt::receive(socket)) {
+        match has_note.then(|| attempt::receive(&mut notes)) {
             None if is_silent && heard.outcome.is_some() => break,
             None => continue,
             Some(Err(_)) => break,
@@ -94,7 +93,7 @@ pub(super) fn listen(
             }
             Some(Ok(Note::Begun)) => {
                 (heard.trail.begun, heard.trail.began_at) = (heard.trail.begun + 1, history::now());
-                if heard.trail.begun > MANY_UNITS && ioctl_fionread(socket) == Ok(0) {
+                if heard.trail.begun > MANY_UNITS && notes.buffer().is_empty() {
                     // Asking for no event still ends the nap when the attempt does.
                     let _ = poll(&mut [PollFd::new(socket, PollFlags::empty())], Some(&NAP));
                 }
@@ -118,4 +117,12 @@ pub(super) fn listen(
         *log = secrets::hide(printed.log);
     }
     heard
+}
+
+/// Whether a second has passed in silence, and else which of the two has something to read.
+fn wait(socket: &UnixStream, pipe: Option<&ChildStderr>) -> (bool, [bool; 2]) {
+    let mut watched = vec![PollFd::new(socket, PollFlags::IN)];
+    watched.extend(pipe.map(|pipe| PollFd::new(pipe, PollFlags::IN)));
+    let is_silent = poll(&mut watched, Some(&Timespec { tv_sec: 1, tv_nsec: 0 })) == Ok(0);
+    (is_silent, [0, 1].map(|index| watched.get(index).is_some_and(|own| !own.revents().is_empty())))
 }

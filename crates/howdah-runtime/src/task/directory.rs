@@ -43,7 +43,7 @@ impl<'a> UnitDirectories<'a> {
         copies: &'a Location,
         are_renamed: bool,
     ) -> Result<Self> {
-        process::adopt_orphans()?;
+        howdah_os::adopt_orphans()?;
         Ok(Self { files, copies, are_renamed, last: None })
     }
 

@@ -1,17 +1,11 @@
 //! A task's dealings with its own process.
 
-use std::io;
 use std::time::Duration;
 
 use howdah_io::progress;
-use rustix::process::{self, WaitOptions, getpid};
+use rustix::process::{self, WaitOptions};
 
 use crate::{Builtin, Counters, Source};
-
-/// Makes this process the parent of whatever its scripts leave running.
-pub(super) fn adopt_orphans() -> io::Result<()> {
-    Ok(process::set_child_subreaper(Some(getpid()))?)
-}
 
 /// Whether anything that earlier scripts started still runs. No script itself may be running.
 pub(super) fn has_orphans() -> bool {
@@ -45,18 +39,13 @@ pub(super) fn count_usage(counters: &mut Counters, source: &Source) {
     counters.add(Builtin::CpuMilliseconds, time.as_micros().div_ceil(1000) as u64);
 
     // A child's peak starts at its parent's, so a sum would count this process twice.
-    let memory = 1024 * own_peak().unwrap_or(usages[0].ru_maxrss).max(usages[1].ru_maxrss) as u64;
+    let [own, scripts] = usages.map(|usage| howdah_os::PEAK_UNIT * usage.ru_maxrss as u64);
+    let memory = howdah_os::peak_memory().unwrap_or(own).max(scripts);
     counters.add(Builtin::PhysicalMemory, memory);
     match source {
         Source::Files(_) => counters.add(Builtin::PeakMapMemory, memory),
         Source::Shuffle { .. } => counters.add(Builtin::PeakReduceMemory, memory),
     }
-}
-
-/// This process's peak in kibibytes. Unlike that of `getrusage`, it does not start at the driver's.
-fn own_peak() -> Option<libc::c_long> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
 }
 
 #[allow(unsafe_code)]

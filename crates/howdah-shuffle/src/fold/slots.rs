@@ -198,18 +198,12 @@ fn tag(hash: u64) -> u32 {
 }
 
 /// An empty vector whose room lies on huge pages, but for the start, which a small job stays in.
-#[allow(unsafe_code)]
 fn on_huge_pages<T>(capacity: usize) -> Vec<T> {
     let mut vector = Vec::<T>::with_capacity(capacity);
     let start = vector.as_mut_ptr().cast::<u8>();
     let skipped =
         (start.addr() + HUGE_PAGE_BYTES / 8).next_multiple_of(HUGE_PAGE_BYTES) - start.addr();
     let length = (capacity * size_of::<T>()).saturating_sub(skipped);
-    #[cfg(target_os = "linux")]
-    // SAFETY: this advice changes no contents. A kernel that refuses it leaves ordinary pages.
-    let _ = unsafe {
-        let advice = rustix::mm::Advice::LinuxHugepage;
-        rustix::mm::madvise(start.wrapping_add(skipped).cast(), length, advice)
-    };
+    howdah_os::prefer_huge_pages(start.wrapping_add(skipped), length);
     vector
 }

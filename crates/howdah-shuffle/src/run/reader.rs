@@ -42,16 +42,9 @@ pub fn partitions(
 }
 
 /// The error of scratch that no longer holds what was written to it. It has the file's name.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("scratch data in {0} is damaged or gone; check that disk")]
 pub struct Damaged(pub String);
-
-impl std::fmt::Display for Damaged {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "scratch data in {} is damaged or gone; check that disk", self.0)
-    }
-}
-
-impl std::error::Error for Damaged {}
 
 /// Where the bytes of a run file are.
 pub trait Stored: Send + Sync {

@@ -40,12 +40,10 @@ impl SortBuffer {
     /// A buffer that uses at most `capacity` bytes.
     pub fn new(capacity: usize) -> Result<Self> {
         let capacity = capacity.clamp(PADDING, MAX_CAPACITY);
-        let region = MmapMut::map_anon(capacity)
+        let mut region = MmapMut::map_anon(capacity)
             .with_context(|| format!("cannot allocate a sort buffer of {capacity} bytes"))?;
-        #[cfg(target_os = "linux")]
         if capacity >= HUGE_PAGE_THRESHOLD {
-            // A kernel without huge pages refuses, and ordinary pages serve.
-            let _ = region.advise(memmap2::Advice::HugePage);
+            howdah_os::prefer_huge_pages(region.as_mut_ptr(), capacity);
         }
         Ok(Self { region, count: 0, records_start: capacity - PADDING })
     }

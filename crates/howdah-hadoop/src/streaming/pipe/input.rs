@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{ErrorKind, Write};
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::AsFd;
 use std::process::ChildStdin;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -67,8 +67,7 @@ impl<'a> ScriptInput<'a> {
     pub(super) fn close(self) -> Option<Backlog> {
         let pipe = self.pipe?;
         let unread = ioctl_fionread(&pipe).ok().filter(|&own| own > USUAL_PIPE_BYTES as u64)?;
-        let reading_end = File::open(format!("/proc/self/fd/{}", pipe.as_raw_fd())).ok()?;
-        Some(Backlog(reading_end, unread.into()))
+        Some(Backlog(howdah_os::reading_end(&pipe)?, unread.into()))
     }
 
     /// Waits until the script has read all that it has been given, or never will.
@@ -105,7 +104,8 @@ impl<'a> ScriptInput<'a> {
             && self.ending.get().is_none()
             && let Some(pipe) = &mut self.pipe
         {
-            let lent = place.and_then(|(file, at)| lend(file, at, bytes.len(), pipe));
+            let lent =
+                place.and_then(|(file, at)| howdah_os::lend_to_pipe(file, at, bytes.len(), &*pipe));
             match lent.map_or_else(|| pipe.write(bytes), Ok) {
                 Ok(count) => {
                     place.iter_mut().for_each(|(_, at)| *at += count as u64);
@@ -126,11 +126,4 @@ impl<'a> ScriptInput<'a> {
         ensure!(self.ending.get() != Some(&Ending::OutputFailed), "the script has failed");
         Ok(())
     }
-}
-
-/// Lends `pipe` the cached pages of up to `most` bytes of `file`, where a write would copy them
-/// into fresh ones. If that does not work, the write tells why.
-fn lend(file: &File, mut at: u64, most: usize, pipe: &ChildStdin) -> Option<usize> {
-    let flags = rustix::pipe::SpliceFlags::NONBLOCK;
-    rustix::pipe::splice(file, Some(&mut at), pipe, None, most, flags).ok().filter(|&own| own > 0)
 }

@@ -86,11 +86,5 @@ fn wait_for<const N: usize>(
 
 /// Asks for a pipe of `wanted` bytes, and returns the size that it has.
 pub(super) fn enlarge(pipe: &impl AsFd, wanted: usize) -> usize {
-    #[cfg(target_os = "linux")]
-    if let Ok(size) = rustix::pipe::fcntl_setpipe_size(pipe, wanted)
-        .or_else(|_| rustix::pipe::fcntl_getpipe_size(pipe))
-    {
-        return size;
-    }
-    USUAL_PIPE_BYTES
+    howdah_os::enlarge_pipe(pipe, wanted).unwrap_or(USUAL_PIPE_BYTES)
 }

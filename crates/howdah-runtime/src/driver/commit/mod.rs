@@ -51,7 +51,8 @@ pub(super) fn stage<'a>(
 }
 
 /// An error in a job's input or output paths, for which Hadoop exits with status 5.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct PathRefusal(String);
 
 impl From<anyhow::Error> for PathRefusal {
@@ -59,14 +60,6 @@ impl From<anyhow::Error> for PathRefusal {
         Self(format!("{error:#}"))
     }
 }
-
-impl std::fmt::Display for PathRefusal {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.fmt(formatter)
-    }
-}
-
-impl std::error::Error for PathRefusal {}
 
 /// Fails unless the output is absent, or may be replaced and holds none of `inputs`.
 pub(super) fn ensure_free<'a>(

@@ -11,7 +11,6 @@ use std::{env, thread};
 use anyhow::{Context, Result, bail};
 use fs_err::File;
 use howdah_io::{Location, secrets};
-use rustix::fs::{CWD, Mode, mkfifoat};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Deserialize;
 use serde_json::json;
@@ -74,7 +73,7 @@ impl Application {
         fs_err::write(&launcher, include_str!("launcher.py"))?;
         // Opened for both reading and writing, a named pipe does not wait for its other end.
         let [orders, replies] = ["orders", "replies"].map(|name| {
-            mkfifoat(CWD, directory.join(name), Mode::RUSR | Mode::WUSR)?;
+            howdah_os::create_named_pipe(&directory.join(name))?;
             File::options().read(true).write(true).open(directory.join(name))
         });
 
