@@ -9,6 +9,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use howdah_io::Location;
+use howdah_io::input::Auto;
 use howdah_io::input::{InputFormat, UnitInput};
 use howdah_io::listing::InputFile;
 use howdah_io::split::Split;
@@ -121,7 +122,7 @@ impl fmt::Display for Difference {
 /// The lines of a part file in any codec, or the pairs of a sequence file as text.
 fn read_lines(path: &Path) -> Result<Vec<Vec<u8>>> {
     let (file, mut lines) = (InputFile::at(Location::new(path)?)?, Vec::new());
-    let (splits, format) = (&[Split::whole(&file)], &InputFormat::Auto(Delimiter::LineEnd));
+    let (splits, format) = (&[Split::whole(&file)], &InputFormat::Auto(Auto(Delimiter::LineEnd)));
     for reader in
         (UnitInput { files: std::slice::from_ref(&file), splits, format, threads: 1 }).readers()
     {

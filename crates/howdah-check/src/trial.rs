@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use howdah_config::{Configuration, engine, input, job, output};
+use howdah_config::own;
+use howdah_config::{Configuration, job};
 use howdah_io::Location;
 use howdah_runtime::{Rehearsal, Setup, SideFile, Twist};
 
@@ -30,8 +31,8 @@ pub struct Trial {
 impl Trial {
     /// Sets the properties of this run. A sample needs no cluster.
     pub fn configure(&self, config: &mut Configuration) {
-        config.define([(engine::ENGINE, "local"), (job::WORK_DIR, ""), (output::COMPRESS, "")]);
-        config.set(input::SAMPLE_PIECES, self.variation.pieces);
+        config.define([(own::ENGINE, "local"), (own::WORK_DIR, ""), (own::COMPRESS, "")]);
+        config.set(own::SAMPLE_PIECES, self.variation.pieces);
         self.variation.reducers.into_iter().for_each(|count| config.set(job::REDUCERS, count));
     }
 

@@ -11,6 +11,7 @@ use howdah_runtime::history::{self, Details, JobRecord, StageRecord, State, Task
 use howdah_runtime::terminal::output;
 use serde_json::json;
 
+use crate::clock::{duration, local_time};
 use crate::report;
 
 /// How many jobs are listed, unless all are asked for.
@@ -22,12 +23,14 @@ const COMMAND_CHARACTERS: usize = 70;
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// List the latest jobs
+    #[command(after_help = "Example:\n  howdah jobs")]
     Jobs {
         /// List all that the history holds
         #[arg(long)]
         all: bool,
     },
     /// Show a job's command, stages and counters
+    #[command(after_help = "Examples:\n  howdah show\n  howdah show job_1799061952752_7912 --json")]
     Show {
         /// Its id [default: the latest]
         job: Option<String>,
@@ -36,6 +39,7 @@ pub(crate) enum Command {
         json: bool,
     },
     /// Print what a job's tasks have written to stderr
+    #[command(after_help = "Examples:\n  howdah logs\n  howdah logs m0")]
     Logs {
         /// Its id [default: the latest]
         job: Option<String>,
@@ -43,11 +47,13 @@ pub(crate) enum Command {
         task: Option<String>,
     },
     /// Stop a job that is running
+    #[command(after_help = "Example:\n  howdah kill job_1799061952752_7912")]
     Kill {
         /// Its id
         job: String,
     },
     /// Write a page about a job
+    #[command(after_help = "Example:\n  howdah report -o job.html")]
     Report {
         /// Its id [default: the latest]
         job: Option<String>,
@@ -84,18 +90,6 @@ impl Command {
         }
         Ok(())
     }
-}
-
-/// A time in milliseconds since 1970, as this machine's clock would show it.
-pub(crate) fn local_time(milliseconds: i64) -> String {
-    let time = jiff::Timestamp::from_millisecond(milliseconds).unwrap_or_default();
-    jiff::ZonedDateTime::new(time, jiff::tz::TimeZone::system()).strftime("%F %T").to_string()
-}
-
-/// How long `job` took or has run for, if that is known.
-pub(crate) fn duration(job: &JobRecord) -> String {
-    let end = job.end.or((job.state == State::Running).then(history::now));
-    end.map_or("-".to_owned(), |end| format!("{:.2} s", (end - job.start) as f64 / 1000.0))
 }
 
 fn list(mut jobs: Vec<JobRecord>, is_all: bool) {

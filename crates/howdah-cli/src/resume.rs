@@ -7,7 +7,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use howdah_config::{engine, job, paths, resume};
+use howdah_config::own;
+use howdah_config::{paths, resume};
 use howdah_io::Location;
 use howdah_runtime::resume::{Purpose, Unfinished};
 use howdah_runtime::terminal;
@@ -78,9 +79,9 @@ impl Resume {
             false => std::path::absolute(name).map(|path| path.display().to_string()),
         });
         let own = [
-            (engine::MEMORY, self.memory),
-            (engine::JOBS, self.jobs),
-            (job::WORK_DIR, work_dir.transpose()?),
+            (own::MEMORY, self.memory),
+            (own::JOBS, self.jobs),
+            (own::WORK_DIR, work_dir.transpose()?),
         ];
         let own = own.iter().filter_map(|(name, value)| Some(Ok((*name, value.as_deref()?))));
         for setting in self.define.iter().map(|text| split(text)).chain(own) {

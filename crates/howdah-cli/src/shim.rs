@@ -13,9 +13,12 @@ use howdah_runtime::terminal;
 
 use crate::{example, streaming};
 
+pub(crate) const EXAMPLE: &str = "Example:\n  howdah shim install ~/hadoop";
+
 #[derive(Subcommand)]
 pub(crate) enum Shim {
     /// Lay out a Hadoop home, and print the two lines for your shell's profile
+    #[command(after_help = EXAMPLE)]
     Install {
         /// The directory that is to be $HADOOP_HOME
         #[arg(value_name = "DIR")]

@@ -11,13 +11,20 @@ use howdah_hadoop::command_line::{self, Caller, CommandLine};
 use howdah_hadoop::streaming::{Submission, typed_bytes_tools};
 use howdah_runtime::{Driver, Tally, catch_signals, terminal};
 
-const CHECK_HELP: &str =
-    "Runs a Streaming job on a sample in the ways that a cluster may, and writes no output.
-It exits with 0 if the answer holds. Else it says what that depends on, and exits with 1.
+pub(crate) const CHECK_EPILOGUE: &str = "\
+It takes the options of `howdah streaming`, and writes no output. It exits with 0 if the answer
+holds. Else it says what that depends on, and exits with 1.
 
-Usage: howdah check -input PATH [-mapper COMMAND] [-reducer COMMAND] [OPTIONS]
+Example:
+  howdah check -input sample -mapper mapper.py -reducer reducer.py";
 
-`howdah streaming -help` lists the options.";
+fn check_help() -> String {
+    format!(
+        "Runs a Streaming job on a sample in the ways that a cluster may.\n\n\
+         Usage: howdah check -input PATH [-mapper COMMAND] [-reducer COMMAND] [OPTIONS]\n\n\
+         {CHECK_EPILOGUE}"
+    )
+}
 
 pub(crate) fn main(arguments: &[OsString], caller: Caller) -> ExitCode {
     let command = arguments.first().map(|word| word.to_ascii_lowercase()).unwrap_or_default();
@@ -39,7 +46,7 @@ pub(crate) fn main(arguments: &[OsString], caller: Caller) -> ExitCode {
 pub(crate) fn check(arguments: &[OsString]) -> Result<ExitCode> {
     let line = CommandLine::parse(arguments)?;
     if line.wants_help() {
-        terminal::output(CHECK_HELP);
+        terminal::output(check_help());
         return Ok(ExitCode::SUCCESS);
     }
     let config = line.properties(Caller::Howdah)?;
@@ -77,7 +84,7 @@ fn run_job(arguments: &[OsString], caller: Caller) -> Result<()> {
     let start = Instant::now();
     let line = CommandLine::parse(arguments)?;
     if line.wants_help() {
-        terminal::output(command_line::help().trim_end());
+        terminal::output(command_line::help());
         return Ok(());
     }
     let Submission { mut plan, setup, warnings, details } = Submission::new(&line, caller, None)?;

@@ -2,21 +2,15 @@
 
 use std::num::NonZeroUsize;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use howdah_io::secrets;
 use howdah_runtime::{EngineChoice, Resources, SparkSettings};
 
-use crate::{Configuration, job};
+use crate::own::{ENGINE, JOBS, MASTER, MEMORY};
+use crate::{Configuration, paths};
 
-/// What `--engine` sets.
-pub const ENGINE: &str = "howdah.engine";
-/// What `--master` sets.
-pub const MASTER: &str = "howdah.master";
-/// What `--memory` sets.
-pub const MEMORY: &str = "howdah.memory";
-/// What `--jobs` sets.
-pub const JOBS: &str = "howdah.jobs";
-
+/// The milliseconds that a task may go without progress.
+pub const TIMEOUT: &str = "mapreduce.task.timeout";
 /// Properties that start so are Spark's own.
 pub(crate) const OF_SPARK: &str = "spark.";
 
@@ -28,6 +22,14 @@ const USUAL_TASK_MEMORY: usize = 1 << 30;
 
 /// Spark's default, which is Hadoop's too.
 const SPARKS_ATTEMPTS: usize = 4;
+
+/// Reads an engine's settings. It also gets `--memory` and `--jobs`.
+type Choose = fn(&Configuration, Option<usize>, Option<NonZeroUsize>) -> Result<EngineChoice>;
+
+const ENGINES: [(&str, Choose); 2] = [
+    ("local", |_, memory, jobs| Ok(Resources::new(memory, jobs)?.into())),
+    ("spark", |config, memory, jobs| Ok(spark(config, memory, jobs)?.into())),
+];
 
 /// Sets the property that `--spark-conf` gives.
 pub fn set_for_spark(config: &mut Configuration, setting: &str) -> Result<()> {
@@ -54,11 +56,12 @@ pub(crate) fn choose(config: &Configuration) -> Result<EngineChoice> {
     });
     let (memory, jobs) = (config.get(MEMORY)?.map(parse_memory).transpose()?, jobs.transpose()?);
     let usual = if config.get(MASTER)?.is_some() { "spark" } else { "local" };
-    Ok(match &*config.get_or(ENGINE, usual)?.trim().to_ascii_lowercase() {
-        "local" => EngineChoice::Local(Resources::new(memory, jobs)?),
-        "spark" => EngineChoice::Spark(spark(config, memory, jobs)?),
-        other => bail!("--engine ({ENGINE}) must be local or spark, not `{other}`"),
-    })
+    let name = config.get_or(ENGINE, usual)?.trim().to_ascii_lowercase();
+    let (_, choose) = ENGINES.iter().find(|engine| engine.0 == name).with_context(|| {
+        let known = ENGINES.map(|engine| engine.0).join(" or ");
+        format!("--engine ({ENGINE}) must be {known}, not `{name}`")
+    })?;
+    choose(config, memory, jobs)
 }
 
 fn spark(
@@ -113,7 +116,7 @@ fn spark(
         memory_with_scripts,
         threads: all.count("spark.task.cpus")?.unwrap_or(1).max(1),
         slots: slots.map(usize::from),
-        user: job::user_name(),
+        user: paths::user_name(),
     })
 }
 

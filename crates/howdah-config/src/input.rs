@@ -1,13 +1,14 @@
 //! From the names of inputs to files, and how to cut them.
 
 use anyhow::{Context, Result, anyhow};
+use howdah_io::input::SplitSizing;
 use howdah_io::listing::{self, InputFile, Listing, Subdirectories, UnexpectedSubdirectory};
-use howdah_io::split::SplitSizing;
 use howdah_io::store::Place;
 use howdah_io::text::{Delimiter, TextReader};
 use howdah_io::{Location, glob};
 use howdah_runtime::PathRefusal;
 
+use crate::own::SAMPLE_PIECES;
 use crate::{Configuration, paths};
 
 const RECURSIVE: &str = "mapreduce.input.fileinputformat.input.dir.recursive";
@@ -88,9 +89,6 @@ pub fn list_from_manifests(
     }
     Ok(files)
 }
-
-/// What `howdah check` sets: only a sample is read, with each file in this many splits.
-pub const SAMPLE_PIECES: &str = "howdah.sample-pieces";
 
 /// The size of split that keeps many cores busy with `files`, for code that cannot tell.
 ///

@@ -9,36 +9,12 @@ use howdah_runtime::history::JobCard;
 use howdah_runtime::resume::{Purpose, Request};
 use howdah_runtime::{PathRefusal, Setup, SideFile, Tolerance, terminal};
 
-use crate::{Configuration, engine, input, output, paths, resume};
+use crate::own;
+use crate::own::{QUIET, WORK_DIR};
+use crate::{Configuration, engine, paths, resume};
 
 /// The number of reducers.
 pub const REDUCERS: &str = "mapreduce.job.reduces";
-/// The milliseconds that a task may go without progress.
-pub const TIMEOUT: &str = "mapreduce.task.timeout";
-/// What `--work-dir` sets.
-pub const WORK_DIR: &str = "howdah.work-dir";
-/// What `--quiet` sets.
-pub const QUIET: &str = "howdah.quiet";
-/// Whether the reducers rely on getting each key's values in input order, as `howdah check` then
-/// lets them.
-pub const INPUT_ORDER: &str = "howdah.input-order";
-
-/// All of Howdah's own properties.
-const OWN: [&str; 12] = [
-    engine::ENGINE,
-    engine::MASTER,
-    engine::MEMORY,
-    engine::JOBS,
-    WORK_DIR,
-    QUIET,
-    INPUT_ORDER,
-    input::SAMPLE_PIECES,
-    output::OVERWRITE,
-    output::COMPRESS,
-    output::HAS_NEW_PART_NAMES,
-    paths::LOCAL_HOSTS,
-];
-
 /// Hadoop's, in milliseconds.
 pub const USUAL_TIMEOUT: i64 = 600_000;
 
@@ -55,9 +31,9 @@ pub fn setup(
     let (engine, temporary) = (engine::choose(config)?, Location::new(std::env::temp_dir())?);
     let locate = |name: String| paths::resolve_local(config, &name)?.locate().context("--work-dir");
     let (scratch, shared) = match config.get(WORK_DIR)?.map(locate).transpose()? {
-        Some(given) if given.is_remote() || engine.has_nodes() => (temporary, Some(given)),
+        Some(given) if given.is_remote() || engine.has_nodes => (temporary, Some(given)),
         Some(given) => (given.on_disk(), None),
-        None if !engine.has_nodes() => (temporary, None),
+        None if !engine.has_nodes => (temporary, None),
         // The nodes have to see that place in any case.
         None if let Some(output) = output => {
             (temporary, Some(output.existing_ancestor().map_err(PathRefusal::from)?))
@@ -85,7 +61,7 @@ pub fn setup(
 }
 
 fn tolerance(config: &Configuration) -> Result<Tolerance> {
-    let timeout = config.number(TIMEOUT, i64::MIN..=i64::MAX)?.unwrap_or(USUAL_TIMEOUT);
+    let timeout = config.number(engine::TIMEOUT, i64::MIN..=i64::MAX)?.unwrap_or(USUAL_TIMEOUT);
     let [map, reduce] = ["map", "reduce"]
         .map(|phase| config.number(&format!("mapreduce.{phase}.maxattempts"), 1..=i32::MAX.into()));
     Ok(Tolerance {
@@ -114,7 +90,7 @@ pub fn attend(
     let card = JobCard {
         directory: history_directory().ok(),
         name: secrets::hide(config.get_or("mapreduce.job.name", "")?),
-        user: user_name(),
+        user: paths::user_name(),
         queue: config.get_or("mapreduce.job.queuename", "default")?,
         command: resume::own_command(),
         settings: config.names().map(shown).collect(),
@@ -129,12 +105,6 @@ pub fn history_directory() -> Result<PathBuf> {
     Ok(paths::home()?.join("jobs"))
 }
 
-/// Whose jobs and files these are, to Hadoop.
-pub fn user_name() -> String {
-    let given = std::env::var("HADOOP_USER_NAME").ok().filter(|name| !name.is_empty());
-    given.or_else(|| whoami::username().ok()).unwrap_or_else(|| "nobody".to_owned())
-}
-
 /// The number of reducers, which may be 0.
 pub fn reducers(config: &Configuration) -> Result<u32> {
     Ok(config.number(REDUCERS, 0..=MAX_REDUCERS)?.unwrap_or(1) as u32)
@@ -142,8 +112,8 @@ pub fn reducers(config: &Configuration) -> Result<u32> {
 
 /// A warning for each property named `howdah.*` that nothing reads, and for idle ones of Spark's.
 pub fn unknown_own(config: &Configuration) -> impl Iterator<Item = String> {
-    let is_unknown = |name: &&str| name.starts_with("howdah.") && !OWN.contains(name);
-    let has_engine = [engine::ENGINE, engine::MASTER].iter().any(|name| config.raw(name).is_some());
+    let is_unknown = |name: &&str| name.starts_with("howdah.") && !own::ALL.contains(name);
+    let has_engine = [own::ENGINE, own::MASTER].iter().any(|name| config.raw(name).is_some());
     let idle = config.names().find(|name| name.starts_with(engine::OF_SPARK) && !has_engine);
     let unknown =
         config.names().filter(is_unknown).map(|name| format!("Howdah has no property {name}"));

@@ -7,14 +7,8 @@ use howdah_io::sequence::Layout;
 use howdah_io::writable::Kinds;
 use howdah_runtime::Destination;
 
+use crate::own::{COMPRESS, HAS_NEW_PART_NAMES, OVERWRITE};
 use crate::{Configuration, paths};
-
-/// What `--overwrite` sets.
-pub const OVERWRITE: &str = "howdah.overwrite";
-/// What `--compress` sets. It beats Hadoop's properties.
-pub const COMPRESS: &str = "howdah.compress";
-/// Whether part files are called `part-r-00000`, as those of Hadoop's newer Java jobs are.
-pub const HAS_NEW_PART_NAMES: &str = "howdah.new-part-names";
 
 const IS_COMPRESSED: &str = "mapreduce.output.fileoutputformat.compress";
 const CODEC: &str = "mapreduce.output.fileoutputformat.compress.codec";

@@ -19,13 +19,15 @@ use howdah_io::secrets;
 use howdah_io::store::{LocalStore, Place, Store, registry};
 use percent_encoding::percent_decode_str;
 
-use crate::{Configuration, job, load_files, site_files};
+use crate::own::LOCAL_HOSTS;
+use crate::uri::Uri;
+use crate::{Configuration, load_files, site_files};
+
+pub use crate::uri::local_path;
 
 /// The file system of paths that name none.
 pub const DEFAULT_STORE: &str = "fs.defaultFS";
-/// The hosts for which the stand-in serves, with commas between them.
-pub const LOCAL_HOSTS: &str = "howdah.hdfs.local-hosts";
-/// The variable that says the same, if that property is not set.
+/// The variable that stands for [`LOCAL_HOSTS`], if that is not set.
 pub const LOCAL_HOSTS_VARIABLE: &str = "HOWDAH_LOCAL_HOSTS";
 /// The variable in which a script learns its job's HDFS, since its node may have no site files.
 pub const HDFS_VARIABLE: &str = "HOWDAH_JOB_HDFS";
@@ -37,6 +39,12 @@ pub fn home() -> Result<PathBuf> {
     let given = env::var_os(HOME_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
     let home = given.or_else(|| Some(dirs::data_dir()?.join("howdah")));
     Ok(std::path::absolute(home.context("this user has no home directory; set HOWDAH_HOME")?)?)
+}
+
+/// Whose jobs and files these are, to Hadoop.
+pub fn user_name() -> String {
+    let given = std::env::var("HADOOP_USER_NAME").ok().filter(|name| !name.is_empty());
+    given.or_else(|| whoami::username().ok()).unwrap_or_else(|| "nobody".to_owned())
 }
 
 /// The place of `name`, which is on the default file system unless it is a URI.
@@ -83,21 +91,9 @@ pub fn resolve_escaped(name: &str, resolve: impl Fn(&str) -> Result<Place>) -> R
     }
 }
 
-/// The path of `name`, which must be a plain path or a `file:` URI.
-pub fn local_path(name: &str) -> Result<&str> {
-    match Uri::parse(name) {
-        None => Ok(name),
-        Some(Uri { scheme, .. }) if !scheme.eq_ignore_ascii_case("file") => {
-            bail!("{name}: {scheme}: paths are not supported here; copy it to a local file")
-        }
-        Some(Uri { host: "" | "localhost", path, .. }) => Ok(path),
-        Some(_) => bail!("{name} names a host; write file:///absolute/path, or a plain path"),
-    }
-}
-
 /// The directories that every cluster has. The stand-in gets each as soon as a path leads there.
 pub fn standing_directories() -> [PathBuf; 3] {
-    [Path::new("/user").join(job::user_name()), "/user".into(), "/tmp".into()]
+    [Path::new("/user").join(user_name()), "/user".into(), "/tmp".into()]
 }
 
 /// Whether plain paths are elsewhere than on the disk. The stand-in counts as elsewhere.
@@ -201,26 +197,6 @@ fn is_local_host(config: &Configuration, host: &str) -> Result<bool> {
         let listed = Uri::parse(listed).map_or(listed, |uri| uri.host);
         names.iter().any(|name| name.eq_ignore_ascii_case(listed))
     }))
-}
-
-/// As Hadoop reads one: nothing in it is escaped.
-struct Uri<'a> {
-    scheme: &'a str,
-    host: &'a str,
-    path: &'a str,
-}
-
-impl<'a> Uri<'a> {
-    fn parse(name: &'a str) -> Option<Self> {
-        let (scheme, rest) = name.split_once(':')?;
-        let is_scheme = scheme.starts_with(|c: char| c.is_ascii_alphabetic())
-            && scheme.chars().all(|c| c.is_ascii_alphanumeric());
-        let (host, path) = match rest.strip_prefix("//") {
-            Some(rest) => rest.find('/').map_or((rest, "/"), |at| rest.split_at(at)),
-            None => ("", rest),
-        };
-        (is_scheme && rest.starts_with('/')).then_some(Self { scheme, host, path })
-    }
 }
 
 #[cfg(test)]

@@ -9,7 +9,8 @@ use howdah_io::secrets;
 use howdah_runtime::resume::{Invocation, Keeping, Recipe, Request};
 use howdah_runtime::{Setup, terminal};
 
-use crate::{Configuration, engine, job, output, paths, variables};
+use crate::own;
+use crate::{Configuration, engine, paths, variables};
 
 /// The variables that a resumed job has as they first were. All others it inherits anew.
 const KEPT_VARIABLES: [&str; 4] =
@@ -21,14 +22,14 @@ const OF_VARIABLES: &str = "cmdenv";
 
 /// The properties that say only how a job is run, and the same by the ends of their names.
 const OF_RUNNING: [&str; 9] = [
-    engine::ENGINE,
-    engine::MASTER,
-    engine::MEMORY,
-    engine::JOBS,
-    job::WORK_DIR,
-    job::QUIET,
-    job::TIMEOUT,
-    output::OVERWRITE,
+    own::ENGINE,
+    own::MASTER,
+    own::MEMORY,
+    own::JOBS,
+    own::WORK_DIR,
+    own::QUIET,
+    engine::TIMEOUT,
+    own::OVERWRITE,
     "mapreduce.job.queuename",
 ];
 const OF_EACH_PHASE: [&str; 4] = [".maxattempts", ".memory.mb", ".cpu.vcores", ".speculative"];

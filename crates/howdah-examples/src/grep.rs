@@ -9,6 +9,7 @@ use regex_syntax::hir::literal::{ExtractKind, Extractor};
 
 /// Counts the matches of a regular expression, and lists them with the most frequent first
 #[derive(Parser, Serialize, Deserialize)]
+#[command(after_help = "Example:\n  howdah example grep books matches --pattern 'r[a-z]+'")]
 pub(crate) struct Grep {
     /// Text files
     input: Input,

@@ -4,6 +4,7 @@ use howdah::prelude::*;
 
 /// Joins two tables on their first columns, at the reducer or from the cache
 #[derive(Parser, Serialize, Deserialize)]
+#[command(after_help = "Example:\n  howdah example join orders.csv joined --with customers.csv")]
 pub(crate) struct Join {
     /// The larger table
     input: Input,

@@ -22,7 +22,7 @@ use howdah::Driver;
 pub struct Example {
     /// What the user calls it.
     pub name: &'static str,
-    /// Its own options, and what it does.
+    /// Its options, and what it does.
     pub command: fn() -> clap::Command,
     /// Runs it on a command line, whose first word is the program's name.
     pub run: fn(Vec<OsString>) -> ExitCode,
@@ -43,7 +43,7 @@ pub const EXAMPLES: [Example; 10] = [
 ];
 
 const fn example<D: Driver + Parser>(name: &'static str) -> Example {
-    Example { name, command: D::command, run: howdah::run_command_line::<D> }
+    Example { name, command: howdah::command::<D>, run: howdah::run_command_line::<D> }
 }
 
 /// If this process is a task of one of these jobs, runs it and exits.

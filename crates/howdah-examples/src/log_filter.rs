@@ -4,6 +4,7 @@ use howdah::prelude::*;
 
 /// Keeps the time and the station of each line of a router's log
 #[derive(Parser, Serialize, Deserialize)]
+#[command(after_help = "Example:\n  howdah example log-filter router.log stations")]
 pub(crate) struct LogFilter {
     /// Lines such as `Apr 15 10:04:42 hostapd: wlan0: STA 14:7D:C5:9E:84`
     input: Input,

@@ -4,6 +4,7 @@ use howdah::prelude::*;
 
 /// Finds the highest reading of each year in NCDC weather records
 #[derive(Parser, Serialize, Deserialize)]
+#[command(after_help = "Example:\n  howdah example max-temperature readings highest")]
 pub(crate) struct MaxTemperature {
     /// Lines with a year in bytes 15..19, tenths of a degree in 87..92 and a quality code in 92
     input: Input,

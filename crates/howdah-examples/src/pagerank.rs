@@ -8,6 +8,7 @@ use howdah::prelude::*;
 
 /// Ranks the pages of a graph of links, iterating until no rank moves any more
 #[derive(Parser)]
+#[command(after_help = "Example:\n  howdah example pagerank links.tsv ranks")]
 pub(crate) struct PageRank {
     /// Tables of two columns: a page, and a page that it links to
     input: Input,

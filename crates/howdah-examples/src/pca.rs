@@ -15,6 +15,7 @@ const BATCH_ROWS: usize = 512;
 
 /// Reduces the rows of a table to their principal components
 #[derive(Parser, Serialize, Deserialize)]
+#[command(after_help = "Example:\n  howdah example pca points.csv components --components 2")]
 pub(crate) struct Pca {
     /// Rows of numbers, or of `index:number` with indexes from 0. A row may begin with a label
     input: Input,

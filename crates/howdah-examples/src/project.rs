@@ -12,6 +12,7 @@ use crate::vectors::{Label, Layout, Vector};
 
 /// Multiplies each row of a table, dense or sparse, by a matrix
 #[derive(Parser, Serialize, Deserialize)]
+#[command(after_help = "Example:\n  howdah example project rows.tsv products --matrix matrix.npy")]
 pub(crate) struct Project {
     /// Rows of numbers, or of `index:number` with indexes from 0. A row may begin with a label
     input: Input,

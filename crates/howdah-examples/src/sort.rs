@@ -4,6 +4,7 @@ use howdah::prelude::*;
 
 /// Sorts lines by the key before the first tab, stably, in one order across the part files
 #[derive(Parser, Serialize, Deserialize)]
+#[command(after_help = "Example:\n  howdah example sort lines sorted --reducers 2")]
 pub(crate) struct Sort {
     /// Text files
     input: Input,

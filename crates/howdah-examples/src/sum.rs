@@ -7,6 +7,7 @@ use howdah::prelude::*;
 
 /// Adds up `key<TAB>number` by key, exactly, however large or fine the numbers are
 #[derive(Parser, Serialize, Deserialize)]
+#[command(after_help = "Example:\n  howdah example sum sales.tsv sums")]
 pub(crate) struct SumByKey {
     /// Tables of two columns: a key and a number
     input: Input,

@@ -4,6 +4,7 @@ use howdah::prelude::*;
 
 /// Counts blank-separated words
 #[derive(Parser, Serialize, Deserialize)]
+#[command(after_help = "Example:\n  howdah example wordcount books counts --watch elephant")]
 pub(crate) struct WordCount {
     /// Text files
     input: Input,

@@ -3,8 +3,8 @@
 use std::io::{self, Cursor, Read};
 
 use howdah_io::codec::{Codec, Encoder};
-use howdah_io::input::PairSource;
 use howdah_io::sequence::{Layout, SequenceReader, SequenceWriter, View};
+use howdah_io::writable::PairSource;
 use howdah_io::writable::{Kind, Kinds, from_long, typed_bytes};
 
 use crate::Target;

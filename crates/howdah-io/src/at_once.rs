@@ -4,8 +4,6 @@ use std::convert::Infallible;
 use std::sync::Mutex;
 use std::thread;
 
-use crate::Location;
-
 const REQUESTS: usize = 16;
 
 /// Fewer requests than this to the disk's cache are over before threads have started.
@@ -18,12 +16,6 @@ pub enum Latency {
     Low,
     /// It crosses the network, or syncs or frees a file.
     High,
-}
-
-impl From<&Location> for Latency {
-    fn from(place: &Location) -> Self {
-        if place.is_remote() { Self::High } else { Self::Low }
-    }
 }
 
 /// What `work` makes of each of `items`, in order, on several threads if that pays.

@@ -10,7 +10,6 @@ pub mod codec;
 pub mod glob;
 pub mod input;
 pub mod listing;
-mod location;
 pub mod output;
 pub mod progress;
 pub mod secrets;
@@ -22,4 +21,5 @@ pub mod text;
 mod window;
 pub mod writable;
 
-pub use location::Location;
+pub use store::Location;
+pub use window::MAX_RECORD_BYTES;

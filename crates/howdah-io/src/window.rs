@@ -2,6 +2,9 @@
 
 use std::io::{self, ErrorKind, Read};
 
+/// The longest record that we accept.
+pub const MAX_RECORD_BYTES: usize = 1 << 30;
+
 const FIRST_CAPACITY: usize = 8 << 10;
 const STEADY_CAPACITY: usize = 256 << 10;
 

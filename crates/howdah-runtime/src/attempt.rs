@@ -14,13 +14,12 @@ use howdah_shuffle::partition::{KeyRange, KeySample};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::Tally;
 use crate::failure::Failure;
+use crate::fingerprint::{self, Stamp};
 use crate::history::TaskRecord;
-use crate::resume::{self, Stamp};
 use crate::work_dir::{self, PassDir};
-use crate::{Counters, Parcel, Secrets, SideFile, Twist, UserCounters};
-
-const MAX_WARNINGS: usize = 3;
+use crate::{Parcel, Secrets, SideFile, Twist, UserCounters};
 
 /// What an attempt reads on its stdin. It holds secrets, so it is never stored.
 #[derive(Clone, Serialize, Deserialize)]
@@ -157,35 +156,6 @@ impl Assignment {
     }
 }
 
-/// What user code and the runtime have counted and said, in a unit, a task or a whole job.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Tally {
-    /// The sums of the counters.
-    pub counters: Counters,
-    /// The last status that user code set, in the order of the plan.
-    pub status: Option<String>,
-    /// The first few things that the user should hear of, though they failed nothing.
-    pub warnings: Vec<String>,
-    /// Where the time went, and any advice, once the driver is closed.
-    #[serde(skip)]
-    pub summary: Vec<String>,
-}
-
-impl Tally {
-    pub(crate) fn warn(&mut self, warning: String) {
-        if self.warnings.len() < MAX_WARNINGS && !self.warnings.contains(&warning) {
-            self.warnings.push(warning);
-        }
-    }
-
-    /// Adds `later`, which comes after this one in the plan.
-    pub fn absorb(&mut self, later: Self) -> anyhow::Result<()> {
-        self.status = later.status.or(self.status.take());
-        later.warnings.into_iter().for_each(|warning| self.warn(warning));
-        self.counters.absorb(&later.counters)
-    }
-}
-
 /// What a successful attempt has done.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Report {
@@ -220,7 +190,7 @@ impl Product {
     /// Fails if its files are not as their attempt left them.
     pub(crate) fn ensure_intact(&self) -> anyhow::Result<()> {
         let Self::Directory(directory, stamp) = self else { return Ok(()) };
-        anyhow::ensure!(resume::stamp(directory)? == *stamp, Damaged(directory.to_string()));
+        anyhow::ensure!(fingerprint::stamp(directory)? == *stamp, Damaged(directory.to_string()));
         Ok(())
     }
 }

@@ -139,7 +139,7 @@ impl Counters {
     }
 
     /// All of them by name.
-    pub fn to_table(&self) -> CounterTable {
+    pub(crate) fn to_table(&self) -> CounterTable {
         let builtin = self.builtin.iter().map(|(counter, value)| {
             let (group, name) = counter.group_and_name();
             (group, name, value.cast_signed())

@@ -1,9 +1,11 @@
 //! How an attempt can fail, and which failures are worth another.
 
+use std::fmt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use howdah_io::secrets;
 use howdah_shuffle::Damaged;
 use rustix::io::Errno;
@@ -108,6 +110,42 @@ pub(crate) struct TaskFailed(pub(crate) String);
 #[derive(Debug, thiserror::Error)]
 #[error("the job was only run to look into its failure")]
 pub(crate) struct Explained;
+
+/// An error in a job's input or output paths, for which Hadoop exits with status 5.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct PathRefusal(String);
+
+impl From<anyhow::Error> for PathRefusal {
+    fn from(error: anyhow::Error) -> Self {
+        Self(format!("{error:#}"))
+    }
+}
+
+/// What the user is told after an error.
+#[derive(Debug)]
+pub(crate) struct Resumable {
+    pub(crate) id: String,
+    pub(crate) kept: Option<u64>,
+    pub(crate) offers_debug: bool,
+}
+
+impl fmt::Display for Resumable {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let id = &self.id;
+        if self.offers_debug {
+            writeln!(formatter, "`howdah debug {id}` looks for the record at fault")?;
+        }
+        match self.kept {
+            None | Some(0) => write!(formatter, "`howdah resume {id}` runs it again"),
+            Some(kept) => write!(
+                formatter,
+                "`howdah resume {id}` goes on from here; {} is kept for three days, or until `howdah clean`",
+                ByteSize(kept)
+            ),
+        }
+    }
+}
 
 /// Whether `message` has `errno` among its causes. Only text crosses from a task to its driver.
 pub(crate) fn tells_of(message: &str, errno: Errno) -> bool {

@@ -6,42 +6,10 @@ use howdah_io::Location;
 use howdah_io::input::FileInput;
 use howdah_io::listing::InputFile;
 use howdah_io::output::OutputFormat;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::resume::Recipe;
-
-/// What a front end puts into a plan, so that its tasks can rebuild the user's code.
-pub trait Code: Serialize + DeserializeOwned {
-    /// Tells a binary which of its front ends a task is for.
-    const KIND: &str;
-
-    /// Whether its units start processes. Those see a new directory each time, and as reducers
-    /// can be given single records of a group by a [`Sieve`](crate::Sieve).
-    const HAS_SCRIPTS: bool = false;
-
-    /// Adds all that its results depend on, but for the input and the `shipped` files.
-    fn describe(&self, recipe: &mut Recipe, shipped: &[SideFile]) -> anyhow::Result<()>;
-
-    /// A shell command that fails with `message` as a task has, given that task's records on stdin.
-    ///
-    /// `input` is the file that it was mapping.
-    fn reproduce(
-        &self,
-        message: &str,
-        input: Option<&InputFile>,
-        shipped: &[SideFile],
-    ) -> Option<String> {
-        let _ = (message, input, shipped);
-        None
-    }
-
-    /// Takes out what must not be stored with the plan.
-    fn take_secrets(&mut self) -> Secrets;
-
-    /// Puts that back, in a task.
-    fn restore(&mut self, secrets: Secrets);
-}
+/// The empty file that says that an output is whole.
+pub(crate) const SUCCESS_MARKER: &str = "_SUCCESS";
 
 /// Names and values that reach a task through pipes alone.
 pub type Secrets = Vec<(String, String)>;
@@ -79,7 +47,7 @@ impl<P> Plan<P> {
     }
 
     /// The number of units in all stages before `stage`.
-    pub fn units_before(&self, stage: usize) -> usize {
+    pub(crate) fn units_before(&self, stage: usize) -> usize {
         (0..stage).map(|stage| self.units(stage)).sum()
     }
 

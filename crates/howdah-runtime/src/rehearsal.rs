@@ -5,7 +5,8 @@ use std::sync::Arc;
 use howdah_io::Location;
 use serde::{Deserialize, Serialize};
 
-use crate::{Combining, Plan, Sink, resume};
+use crate::fingerprint::{self};
+use crate::{Combining, Plan, Sink};
 
 /// What is done otherwise than usual.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -52,7 +53,7 @@ impl Rehearsal {
     /// Adapts `plan`, and tells the audience of it.
     pub(crate) fn begin<P>(&self, plan: &mut Plan<P>) -> anyhow::Result<()> {
         for own in plan.destinations.iter_mut().filter(|own| !own.is_scratch) {
-            own.directory = self.outputs.child(resume::digest(&own.directory)?.to_string());
+            own.directory = self.outputs.child(fingerprint::digest(&own.directory)?.to_string());
             own.overwrite = true;
         }
         let (mut has_shuffle, mut has_combiner) = (false, false);

@@ -37,7 +37,7 @@ pub struct Interrupted(pub(crate) i32);
 
 impl Interrupted {
     /// Dies of the signal. A shell stops its own script only if it sees that.
-    pub fn die(&self) {
+    pub(crate) fn die(&self) {
         let _ = signal_hook::low_level::emulate_default_handler(self.0);
     }
 }

@@ -44,8 +44,10 @@
 //! | test | [`Trial`], [`tests!`] |
 
 mod cache;
+mod code;
 mod codec;
 mod counters;
+mod failure;
 mod flow;
 mod fold;
 mod format;
@@ -54,7 +56,6 @@ mod records;
 mod session;
 mod settings;
 mod stage;
-mod steps;
 mod trial;
 
 pub use anyhow::{self, Error, Result};
@@ -64,19 +65,16 @@ pub use bytemuck;
 pub use cache::{CachedFile, Dataset, Shared, SharedMap, SharedSlice};
 pub use codec::{Data, Descending, Emit};
 pub use counters::{Counter, CounterSet, Counters};
-pub use flow::{
-    Flow, Groups, Input, JsonLines, Lines, Output, Pairs, Records, Rows, SideOutput, Writable,
-};
+pub use flow::{Flow, Groups, Input, JsonLines, Lines, Output, Pairs, Records, Rows, Writable};
 pub use fold::{Count, Fold, Max, Mean, Min, Sum, TopK};
 pub use format::Format;
-pub use job::{Driver, Job};
+pub use job::Job;
 pub use records::{Column, Line, Parse, ParseError, Row, Table};
 #[doc(hidden)]
 pub use session::entry as __entry;
-pub use session::{Session, run_command_line};
+pub use session::{Driver, Session, command, run_command_line};
 pub use settings::Settings;
-pub use stage::Emitter;
-pub use steps::{Mapper, Reducer, Task, Values};
+pub use stage::{Emitter, Mapper, Reducer, SideOutput, Task, Values};
 pub use trial::{Outcome, Trial};
 
 /// What most jobs need. The derives also need `clap` and `serde` among the job's dependencies.
@@ -96,4 +94,6 @@ pub mod prelude {
 /// The guide's programs are compiled, and its tests run.
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/typed-jobs.md")]
+#[doc = include_str!("../../../docs/counters.md")]
+#[doc = include_str!("../../../docs/parameters.md")]
 struct Guide;

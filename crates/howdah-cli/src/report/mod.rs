@@ -9,7 +9,7 @@ use howdah_runtime::history::{Details, FailureRecord, JobRecord, StageRecord, Ta
 
 use charts::{Partitions, Timeline};
 
-use crate::history::{duration, local_time};
+use crate::clock::{duration, local_time};
 
 /// The most rows of a table of tasks, of failures, and of counters.
 const MOST_TASKS: usize = 10;

@@ -85,11 +85,11 @@ impl Configuration {
     }
 
     /// Whether a property is a secret, or may have come from one or from the environment.
-    pub fn is_private(&self, name: &str) -> bool {
+    pub(crate) fn is_private(&self, name: &str) -> bool {
         secrets::is_secret(name) || self.derived.iter().any(|own| own == name)
     }
 
-    /// Takes out all that are [private](Self::is_private).
+    /// Takes out all that are secrets, or may have come from one.
     pub fn take_secrets(&mut self) -> Vec<(String, String)> {
         let all = std::mem::take(&mut self.values).into_iter();
         let (private, public): (Vec<_>, _) = all.partition(|(name, _)| self.is_private(name));

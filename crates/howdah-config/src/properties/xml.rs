@@ -68,7 +68,7 @@ impl Loader<'_> {
             "property" => self.property(element),
             "include" => {
                 let href = element.attribute("href").context("an <include> has no href")?;
-                let included = path.with_file_name("").join(crate::paths::local_path(href)?);
+                let included = path.with_file_name("").join(crate::uri::local_path(href)?);
                 if included.exists() || element.first_element_child().is_none() {
                     return self.file(&included);
                 }

@@ -1,123 +1,18 @@
 //! Streaming's command line, and the generic options that Hadoop's other commands share with it.
-//! One table gives both the parser and the help.
 
+mod options;
 mod properties;
 
 use std::ffi::OsString;
-use std::fmt::Write;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use howdah_config::pasted;
 
+pub(crate) use options::Opt;
+use options::{DEFINITIONS, GENERIC, Takes};
+pub use options::{Definition, EPILOGUE, documented, help};
 pub use properties::Caller;
 pub(crate) use properties::PROTOCOLS;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Takes {
-    Nothing,
-    Word,
-    /// Every word up to the next option.
-    Words,
-}
-
-/// Declares each option once: its variant, spelling, what follows it, and its line of help.
-macro_rules! options {
-    ($($variant:ident $spelling:literal $takes:ident $value:literal $help:literal)*) => {
-        #[derive(Clone, Copy, PartialEq)]
-        pub(crate) enum Opt { $($variant,)* }
-
-        const DEFINITIONS: &[Definition] = &[$(Definition {
-            option: Opt::$variant, spelling: $spelling, takes: Takes::$takes, value: $value, help: $help,
-        },)*];
-    };
-}
-
-struct Definition {
-    option: Opt,
-    spelling: &'static str,
-    takes: Takes,
-    value: &'static str,
-    /// Empty for an option that is only accepted.
-    help: &'static str,
-}
-
-options! {
-    Input "-input" Words "PATH..." "Files, directories or globs; repeat it, or list them with commas"
-    Output "-output" Word "DIR" "The output directory, which must not exist"
-    Mapper "-mapper" Word "COMMAND" "Reads lines and prints key<TAB>value; no shell runs it. Or a stock class"
-    Combiner "-combiner" Word "COMMAND" "Shrinks sorted map output before the shuffle"
-    Reducer "-reducer" Word "COMMAND" "Reads key<TAB>value in key order; or a class, aggregate, or NONE"
-    NumReduceTasks "-numReduceTasks" Word "N" "The number of reducers and part files [1]; 0 is map-only"
-    Partitioner "-partitioner" Word "CLASS" "KeyFieldBasedPartitioner or TotalOrderPartitioner"
-    InputFormat "-inputformat" Word "CLASS" "KeyValueTextInputFormat, SequenceFileInputFormat and others"
-    InputReader "-inputreader" Word "SPEC" "StreamXmlRecordReader,begin=<page>,end=</page>"
-    OutputFormat "-outputformat" Word "CLASS" "SequenceFileOutputFormat, MultipleValueOutputFormat and others"
-    Io "-io" Word "NAME" "What the commands read and print: text, keyonlytext, rawbytes, typedbytes"
-    Files "-files" Word "PATH[#NAME],..." "Files or directories to ship to the tasks"
-    File "-file" Words "PATH..." "The same, under their base names"
-    CacheFile "-cacheFile" Words "PATH#NAME..." "The same, under the given names"
-    Archives "-archives" Word "PATH[#NAME],..." "Zip, jar, tar or tgz files to unpack for the tasks"
-    CacheArchive "-cacheArchive" Words "PATH#NAME..." "The same, under the given names"
-    CmdEnv "-cmdenv" Word "NAME=VALUE" "An environment variable for the commands"
-    Define "-D" Word "NAME=VALUE" "A job property, by its old or its new name"
-    JobConf "-jobconf" Word "NAME=VALUE" "The same, but it beats -D"
-    Conf "-conf" Word "FILE" "An XML file of job properties"
-    Fs "-fs" Word "URI" "Where plain paths are, such as file:/// or hdfs://HOST:PORT"
-    LazyOutput "-lazyOutput" Nothing "" "Write no empty part files"
-    Verbose "-verbose" Nothing "" "Print the job's properties, and the commands' stderr as it comes"
-    Memory "--memory" Word "SIZE" "Memory for Howdah's processes, such as 256M [half of the machine's]"
-    Jobs "--jobs" Word "N" "The most tasks to run at once [enough for all cores]"
-    WorkDir "--work-dir" Word "DIR" "Where scratch files go [$TMPDIR; on Spark, beside the output]"
-    Engine "--engine" Word "NAME" "What runs the tasks: local or spark [local]"
-    Master "--master" Word "URL" "Spark's master, such as yarn or spark://HOST:7077 [Spark's own setting]"
-    SparkConf "--spark-conf" Word "NAME=VALUE" "A property of Spark's"
-    Compress "--compress" Word "CODEC" "Compress the output: gzip, deflate, bzip2, zstd, snappy or lz4"
-    Overwrite "--overwrite" Nothing "" "Replace an earlier job's output, once this job has succeeded"
-    Quiet "--quiet" Nothing "" "Print only warnings and errors"
-    Help "-help" Nothing "" "Print this text"
-    ShortHelp "-h" Nothing "" ""
-    Info "-info" Nothing "" ""
-    AdditionalConf "-additionalconfspec" Word "FILE" ""
-    Dfs "-dfs" Word "URI" ""
-    JobTracker "-jt" Word "HOST" ""
-    LibJars "-libjars" Word "JARS" ""
-    TokenCacheFile "-tokenCacheFile" Word "FILE" ""
-    MapDebug "-mapdebug" Word "COMMAND" ""
-    ReduceDebug "-reducedebug" Word "COMMAND" ""
-    Debug "-debug" Nothing "" ""
-    Background "-background" Nothing "" ""
-    InputTagged "-inputtagged" Nothing "" ""
-}
-
-/// The options that may stand at the start of any of Hadoop's commands.
-const GENERIC: [Opt; 8] = [
-    Opt::Define,
-    Opt::Conf,
-    Opt::Fs,
-    Opt::JobTracker,
-    Opt::Files,
-    Opt::Archives,
-    Opt::LibJars,
-    Opt::TokenCacheFile,
-];
-
-/// The text of `-help`.
-pub fn help() -> String {
-    let mut text = String::from(
-        "Runs a Hadoop Streaming job.\n\n\
-         Usage: howdah streaming -input PATH -output DIR [-mapper COMMAND] [-reducer COMMAND] [OPTIONS]\n       \
-         howdah streaming dumptb PATH | loadtb FILE\n\n\
-         Options, in any order and with one dash or two:\n",
-    );
-    for Definition { spelling, value, help, .. } in
-        DEFINITIONS.iter().filter(|option| !option.help.is_empty())
-    {
-        let _ = writeln!(text, "  {:<28}{help}", format!("{spelling} {value}"));
-    }
-    text + "\nA file that a command names by a relative path is shipped without being asked.\n\
-        Each --option is also a property, as in -D howdah.memory=256M.\n\n\
-        Example:\n  howdah streaming -input books -output counts -mapper mapper.py -reducer reducer.py\n"
-}
 
 /// The options of `howdah streaming`, in the order given.
 pub struct CommandLine {
@@ -131,7 +26,7 @@ impl CommandLine {
         let mut values = Vec::new();
         while let Some(word) = words.next() {
             let (definition, attached) = recognise(word).ok_or_else(|| unknown(word))?;
-            let Definition { option, spelling, takes, value, .. } = *definition;
+            let Definition { option, ref spelling, takes, value, .. } = *definition;
             if takes == Takes::Nothing {
                 ensure!(attached.is_none(), "{spelling} takes no value, but got `{word}`");
                 values.push((option, "true".to_owned()));
@@ -190,12 +85,6 @@ impl CommandLine {
             .iter()
             .filter(move |(given, _)| *given == option)
             .map(|(_, value)| value.as_str())
-    }
-}
-
-impl std::fmt::Display for Opt {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(DEFINITIONS[*self as usize].spelling)
     }
 }
 
@@ -273,7 +162,7 @@ mod tests {
         assert_eq!(line.all(Opt::Input).collect::<Vec<_>>(), ["a", "b", "c"]);
         assert_eq!(line.all(Opt::Define).collect::<Vec<_>>(), ["k=v=w", "x=-k1"]);
         assert_eq!(
-            (line.first(Opt::Memory), line.first(Opt::NumReduceTasks)),
+            (line.first(Opt::Sets(howdah_config::own::MEMORY)), line.first(Opt::NumReduceTasks)),
             (Some("1G"), Some("-1"))
         );
     }

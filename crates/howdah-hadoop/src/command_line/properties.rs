@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result};
 use howdah_config::job::{self, MAX_REDUCERS, REDUCERS};
-use howdah_config::paths::{DEFAULT_STORE, local_path};
-use howdah_config::{Configuration, engine, output, resume};
+use howdah_config::own;
+use howdah_config::paths::{self, DEFAULT_STORE, local_path};
+use howdah_config::{Configuration, engine, resume};
 
 use super::{CommandLine, Opt};
 
@@ -35,18 +36,10 @@ const DEFAULTS: [(&str, &str); 10] = [
 ];
 
 /// Options that do no more than set properties.
-const SETTERS: [(Opt, &[&str]); 11] = [
+const HADOOPS_SETTERS: [(Opt, &[&str]); 3] = [
     (Opt::Dfs, &[DEFAULT_STORE]),
     (Opt::Partitioner, &["mapred.partitioner.class"]),
     (Opt::Io, &PROTOCOLS),
-    (Opt::Engine, &[engine::ENGINE]),
-    (Opt::Master, &[engine::MASTER]),
-    (Opt::Memory, &[engine::MEMORY]),
-    (Opt::Jobs, &[engine::JOBS]),
-    (Opt::WorkDir, &[job::WORK_DIR]),
-    (Opt::Compress, &[output::COMPRESS]),
-    (Opt::Quiet, &[job::QUIET]),
-    (Opt::Overwrite, &[output::OVERWRITE]),
 ];
 
 impl CommandLine {
@@ -57,9 +50,9 @@ impl CommandLine {
         for (name, value) in DEFAULTS {
             config.set(name, value);
         }
-        config.set(job::TIMEOUT, job::USUAL_TIMEOUT);
+        config.set(engine::TIMEOUT, job::USUAL_TIMEOUT);
         for name in ["user.name", "mapreduce.job.user.name"] {
-            config.set(name, job::user_name());
+            config.set(name, paths::user_name());
         }
         let mut files = Vec::new();
         if caller == Caller::Shim {
@@ -84,10 +77,15 @@ impl CommandLine {
         config.define(settings);
 
         self.all(Opt::SparkConf).try_for_each(|text| engine::set_for_spark(&mut config, text))?;
-        for (option, names) in SETTERS {
+        for (option, names) in HADOOPS_SETTERS {
             if let Some(value) = self.first(option) {
                 names.iter().for_each(|name| config.set(name, value));
             }
+        }
+        for own::Setter { property, .. } in own::SETTERS {
+            self.first(Opt::Sets(property))
+                .into_iter()
+                .for_each(|value| config.set(property, value));
         }
         if let Some(text) = self.first(Opt::NumReduceTasks) {
             config.set(

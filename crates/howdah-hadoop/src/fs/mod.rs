@@ -20,11 +20,37 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use howdah_runtime::terminal;
 
-use commands::COMMANDS;
+pub use commands::{COMMANDS, Command};
 use shell::{Misuse, Shell};
 
 use crate::command_line::{Caller, CommandLine};
 use crate::shim::BAD_USAGE;
+
+/// What `-help` says after the commands.
+pub const EPILOGUE: &str = "\
+Plain paths are on the disk, unless -fs or the shim says otherwise.
+
+Examples:
+  howdah fs -put sample hdfs:///sample
+  howdah fs -ls -R hdfs:///
+  howdah fs -text 'hdfs:///sample/*'";
+
+/// The text of `-help`.
+pub fn help() -> String {
+    describe(Caller::Howdah, &[], true) + "\n\n" + EPILOGUE
+}
+
+/// The usage of the `wanted` commands, or of all.
+fn describe(caller: Caller, wanted: &[&str], says_what_for: bool) -> String {
+    let program = if caller == Caller::Shim { "hadoop" } else { "howdah" };
+    let shown = COMMANDS.iter().filter(|own| wanted.is_empty() || wanted.contains(&own.name));
+    let lines = shown.map(|Command { name, about, usage, .. }| match says_what_for {
+        true => format!("\n\t-{name} {usage}\n\t\t{about}"),
+        false => format!("\n\t-{name} {usage}"),
+    });
+    let lines: String = lines.collect();
+    format!("Usage: {program} fs [-D NAME=VALUE] [-conf FILE] [-fs URI] COMMAND{lines}")
+}
 
 /// Runs the command in `arguments`. The status is 0, 1 after any error, or 255 for a misuse.
 pub fn main(arguments: &[OsString], caller: Caller) -> ExitCode {
@@ -36,20 +62,16 @@ pub fn main(arguments: &[OsString], caller: Caller) -> ExitCode {
 
 fn run(arguments: &[OsString], caller: Caller) -> Result<ExitCode> {
     let (generic, words) = CommandLine::parse_generic(arguments)?;
-    let start = if caller == Caller::Shim { "Usage: hadoop fs" } else { "Usage: howdah fs" };
-    let usage = |wanted: &[&str]| {
-        let shown =
-            COMMANDS.iter().filter(|command| wanted.is_empty() || wanted.contains(&command.name));
-        let lines = shown.map(|command| format!("\n\t-{} {}", command.name, command.usage));
-        format!(
-            "{start} [-D NAME=VALUE] [-conf FILE] [-fs URI] COMMAND{}",
-            lines.collect::<String>()
-        )
-    };
+    let usage = |wanted: &[&str]| describe(caller, wanted, false);
     let Some((&first, words)) = words.split_first() else { bail!(usage(&[])) };
     if ["-help", "--help", "-h", "-usage"].contains(&first) {
         let wanted: Vec<_> = words.iter().map(|word| word.trim_start_matches('-')).collect();
-        terminal::output(usage(&wanted));
+        let is_whole = caller == Caller::Howdah && wanted.is_empty();
+        terminal::output(if is_whole {
+            help()
+        } else {
+            describe(caller, &wanted, first != "-usage")
+        });
         return Ok(ExitCode::SUCCESS);
     }
     let Some(command) =

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use howdah_io::codec::Codec;
-use howdah_io::input::PairSource;
 use howdah_io::sequence::{self, SequenceReader, View};
 use howdah_io::store::{Place, Status};
+use howdah_io::writable::PairSource;
 
 use super::shell::{At, IS_DIRECTORY, MISSING, Misuse, Shell, fault, pour};
 

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use anyhow::{Result, bail};
 use howdah_config::job::REDUCERS;
-use howdah_config::output::HAS_NEW_PART_NAMES;
+use howdah_config::own::HAS_NEW_PART_NAMES;
 
 use crate::command_line::{Caller, CommandLine};
 use crate::stock::java_regex;

@@ -6,7 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use howdah_config::paths::{DEFAULT_STORE, LOCAL_HOSTS};
+use howdah_config::own::LOCAL_HOSTS;
+use howdah_config::paths::DEFAULT_STORE;
 use howdah_io::Location;
 
 use super::{HADOOP_VERSION, PROGRAMS};

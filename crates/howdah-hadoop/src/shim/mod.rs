@@ -16,7 +16,7 @@ pub use install::install;
 use crate::command_line::{Caller, CommandLine};
 
 /// The Hadoop whose answers we give. Clients choose their dialect by it.
-pub const HADOOP_VERSION: &str = "3.5.0";
+const HADOOP_VERSION: &str = "3.5.0";
 
 /// Hadoop's exit status for a command that it cannot run.
 pub const BAD_USAGE: u8 = 255;

@@ -5,6 +5,7 @@ use std::io::{BufRead, Write};
 use anyhow::{Context, Result};
 use howdah_config::{Configuration, input, paths};
 use howdah_io::codec::{Codec, Encoder};
+use howdah_io::input::Auto;
 use howdah_io::input::{Cutting, FileInput, InputFormat};
 use howdah_io::sequence::{Layout, SequenceWriter};
 use howdah_io::store::Existing;
@@ -15,8 +16,10 @@ use super::wire::{Binary, Feeding, Hearing, Listener};
 /// Writes the pairs of the text and sequence files that `pattern` matches to `out`, as typed bytes.
 pub fn dump(config: &Configuration, pattern: &str, mut out: impl Write) -> Result<()> {
     let files = input::list(config, &input::patterns(config, pattern)?, None)?;
-    let (format, sizing) =
-        (InputFormat::Auto(input::delimiter(config)?), input::split_sizing(config, u64::MAX)?);
+    let (format, sizing) = (
+        InputFormat::Auto(Auto(input::delimiter(config)?)),
+        input::split_sizing(config, u64::MAX)?,
+    );
     let input = FileInput::new(files, format, Cutting::Combined(u64::MAX), sizing)?;
     let mut bytes = Vec::new();
     for reader in

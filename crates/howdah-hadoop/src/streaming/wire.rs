@@ -1,7 +1,8 @@
 //! The protocols of `-io`: the bytes in which pairs go to a command, and come back.
 
 use anyhow::{Result, ensure};
-use howdah_io::text::{MAX_RECORD_BYTES, PairSplitter, end_line};
+use howdah_io::MAX_RECORD_BYTES;
+use howdah_io::text::{PairSplitter, end_line};
 use howdah_io::writable::{Kind, Kinds, typed_bytes};
 use serde::{Deserialize, Serialize};
 

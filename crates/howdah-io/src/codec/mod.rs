@@ -6,7 +6,6 @@ mod crew;
 mod deflate;
 mod hadoop_blocks;
 mod members;
-mod misnamed;
 mod read_ahead;
 #[cfg(test)]
 mod tests;
@@ -19,14 +18,12 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::MAX_RECORD_BYTES;
 pub(crate) use bzip2::Bzip2Blocks;
 use chunked::Chunked;
 pub(crate) use crew::Crew;
 use hadoop_blocks::{BlockReader, BlockWriter, Lz4, Snappy};
-pub(crate) use misnamed::ensure_text;
 use read_ahead::read_ahead;
-
-use crate::text::MAX_RECORD_BYTES;
 
 /// How data is compressed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -110,7 +107,7 @@ impl Codec {
     }
 
     /// About how many bytes of text a stored byte stands for.
-    pub fn usual_expansion(self) -> u64 {
+    pub(crate) fn usual_expansion(self) -> u64 {
         if self == Self::Plain { 1 } else { 4 }
     }
 

@@ -2,27 +2,56 @@
 
 use std::io;
 
-use super::{Pair, PairSource};
-use crate::window::Window;
-use crate::writable::{Kind, Kinds, from_long};
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 
-pub(super) struct FixedReader {
+use super::format::{Format, Piece, Source};
+use crate::MAX_RECORD_BYTES;
+use crate::window::Window;
+use crate::writable::{Kind, Kinds, Pair, PairSource, from_long};
+
+const KINDS: Kinds = Kinds(Kind::Long, Kind::Bytes);
+
+/// Bytes of this length, each record after its offset.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FixedLength(pub u32);
+
+impl Format for FixedLength {
+    fn kinds(&self) -> Kinds {
+        KINDS
+    }
+
+    fn open(&self, piece: Piece<'_>) -> Result<Source> {
+        let window = piece.window(piece.split.start.next_multiple_of(self.0.into()), false)?;
+        let reader = FixedReader { window, length: self.0 as usize, end: piece.end(), key: [0; 8] };
+        Ok(Source::Pairs(Box::new(reader)))
+    }
+
+    fn ensure_valid(&self) -> Result<()> {
+        ensure!(
+            (1..=MAX_RECORD_BYTES).contains(&(self.0 as usize)),
+            "records of a fixed length have from 1 byte to 1 GiB, not {}",
+            self.0
+        );
+        Ok(())
+    }
+
+    fn is_text(&self) -> bool {
+        false
+    }
+}
+
+struct FixedReader {
+    /// At the start of a record.
     window: Window<'static>,
     length: usize,
     end: u64,
     key: [u8; 8],
 }
 
-impl FixedReader {
-    /// `window` is at the start of a record.
-    pub(super) fn new(window: Window<'static>, length: u32, end: u64) -> Self {
-        Self { window, length: length as usize, end, key: [0; 8] }
-    }
-}
-
 impl PairSource for FixedReader {
     fn kinds(&self) -> Kinds {
-        Kinds(Kind::Long, Kind::Bytes)
+        KINDS
     }
 
     fn next_pair(&mut self) -> io::Result<Option<Pair<'_>>> {

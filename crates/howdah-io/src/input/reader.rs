@@ -2,14 +2,11 @@
 
 use anyhow::{Context, Result};
 
-use super::fixed::FixedReader;
-use super::xml::XmlReader;
-use super::{InputFormat, PairSource};
+use super::InputFormat;
+use super::format::{Piece, Source};
 use crate::listing::InputFile;
-use crate::sequence::SequenceReader;
 use crate::split::Split;
-use crate::text::{Delimiter, TextReader, utf16};
-use crate::window::Window;
+use crate::text::{Delimiter, TextReader};
 use crate::writable::{Kind, Kinds, from_long};
 
 /// What one mapper reads.
@@ -59,12 +56,6 @@ pub struct Reader<'a> {
     source: Source,
 }
 
-enum Source {
-    Text(TextReader),
-    KeyValue(TextReader, u8),
-    Other(Box<dyn PairSource + Send>),
-}
-
 impl<'a> Reader<'a> {
     pub(super) fn open(
         file: &'a InputFile,
@@ -72,38 +63,7 @@ impl<'a> Reader<'a> {
         format: &InputFormat,
         threads: usize,
     ) -> Result<Self> {
-        let text = |delimiter| TextReader::open(file, split, delimiter, threads);
-        let window = |start: u64| -> Result<_> {
-            let mut decoded = file.codec.decode(file.read_from(start)?, threads);
-            if start == 0 && format.is_text() {
-                decoded = decoded.and_then(|text| Ok(utf16::as_utf8(text)?.0));
-            }
-            Ok(Window::new(decoded.with_context(|| file.unreadable())?, start))
-        };
-        // The offsets in a compressed file pass its stored length.
-        let end =
-            Some(split.start + split.length).filter(|&end| end < file.length).unwrap_or(u64::MAX);
-        let source = match (format.sequence_view(file)?, format) {
-            (Some(view), _) | (_, &InputFormat::Sequence(view)) => {
-                Source::Other(Box::new(SequenceReader::open(file, split, view)?))
-            }
-            (_, InputFormat::Text(delimiter) | InputFormat::Auto(delimiter)) => {
-                Source::Text(text(delimiter)?)
-            }
-            (_, &InputFormat::KeyValue(separator)) => {
-                Source::KeyValue(text(&Delimiter::LineEnd)?, separator)
-            }
-            (_, &InputFormat::FixedLength(length)) => {
-                let window = window(split.start.next_multiple_of(length.into()))?;
-                Source::Other(Box::new(FixedReader::new(window, length, end)))
-            }
-            (_, InputFormat::Xml(marks)) => Source::Other(Box::new(XmlReader {
-                window: window(split.start)?,
-                marks: marks.clone(),
-                end,
-            })),
-        };
-        Ok(Self { file, source })
+        Ok(Self { file, source: format.rules().open(Piece { file, split, threads })? })
     }
 
     /// The kinds of its pairs.
@@ -111,7 +71,7 @@ impl<'a> Reader<'a> {
         match &self.source {
             Source::Text(_) => Kinds(Kind::Long, Kind::Text),
             Source::KeyValue(..) => Kinds::TEXT,
-            Source::Other(source) => source.kinds(),
+            Source::Pairs(source) => source.kinds(),
         }
     }
 
@@ -126,7 +86,7 @@ impl<'a> Reader<'a> {
         let (mut text, separator) = match self.source {
             Source::Text(text) => (text, None),
             Source::KeyValue(text, separator) => (text, Some(separator)),
-            Source::Other(mut source) => {
+            Source::Pairs(mut source) => {
                 while let Some((key, value)) =
                     source.next_pair().with_context(|| self.file.unreadable())?
                 {

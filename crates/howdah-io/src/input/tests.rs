@@ -2,6 +2,7 @@ use std::io::Write;
 
 use super::*;
 use crate::Location;
+use crate::text::Delimiter;
 use crate::writable::from_long;
 
 pub(crate) type Pairs = Vec<(Vec<u8>, Vec<u8>)>;
@@ -141,13 +142,17 @@ fn any_cut_gives_each_fixed_or_xml_record_once() {
     let spans: Pairs =
         ["<a>1</a>", "<a>\n</ a></a>", &long].map(|span| (span.into(), Vec::new())).into();
     let document = format!("<all><a>1</a><a>\n</ a></a> <b/> {long}</all>");
-    let xml = InputFormat::Xml([b"<a>".to_vec(), b"</a>".to_vec()]);
+    let xml = InputFormat::Xml(Xml([b"<a>".to_vec(), b"</a>".to_vec()]));
     for size in 1..12 {
         assert_eq!(
-            read_in_splits("in", b"abcd\nfghi", InputFormat::FixedLength(3), size).unwrap(),
+            read_in_splits("in", b"abcd\nfghi", InputFormat::FixedLength(FixedLength(3)), size)
+                .unwrap(),
             fixed
         );
-        assert!(read_in_splits("in", b"abcd\nfghi\n", InputFormat::FixedLength(3), size).is_err());
+        assert!(
+            read_in_splits("in", b"abcd\nfghi\n", InputFormat::FixedLength(FixedLength(3)), size)
+                .is_err()
+        );
         assert_eq!(
             read_in_splits("in", &document.as_bytes()[..32], xml.clone(), size).unwrap(),
             spans[..2]

@@ -2,16 +2,39 @@
 
 use std::io;
 
-use super::{Pair, PairSource};
-use crate::text::MAX_RECORD_BYTES;
-use crate::window::Window;
-use crate::writable::Kinds;
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 
-pub(super) struct XmlReader {
-    pub(super) window: Window<'static>,
+use super::format::{Format, Piece, Source};
+use crate::MAX_RECORD_BYTES;
+use crate::window::Window;
+use crate::writable::{Kinds, Pair, PairSource};
+
+/// Spans from the first of these marks through the second, as keys without values.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Xml(pub [Vec<u8>; 2]);
+
+impl Format for Xml {
+    fn kinds(&self) -> Kinds {
+        Kinds::TEXT
+    }
+
+    fn open(&self, piece: Piece<'_>) -> Result<Source> {
+        let window = piece.window(piece.split.start, true)?;
+        Ok(Source::Pairs(Box::new(XmlReader { window, marks: self.0.clone(), end: piece.end() })))
+    }
+
+    fn ensure_valid(&self) -> Result<()> {
+        ensure!(!self.0.contains(&Vec::new()), "an XML record's marks cannot be empty");
+        Ok(())
+    }
+}
+
+struct XmlReader {
+    window: Window<'static>,
     /// Neither is empty.
-    pub(super) marks: [Vec<u8>; 2],
-    pub(super) end: u64,
+    marks: [Vec<u8>; 2],
+    end: u64,
 }
 
 impl PairSource for XmlReader {
@@ -22,7 +45,7 @@ impl PairSource for XmlReader {
     fn next_pair(&mut self) -> io::Result<Option<Pair<'_>>> {
         let [begin, end] = &self.marks;
         if self.window.offset() == 0 {
-            crate::codec::ensure_text(self.window.peek(256)?).map_err(io::Error::other)?;
+            crate::text::ensure_text(self.window.peek(256)?).map_err(io::Error::other)?;
         }
         loop {
             let bytes = self.window.peek(begin.len())?;

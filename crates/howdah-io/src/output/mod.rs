@@ -4,7 +4,6 @@
 //! then takes the prepared records of one part in order.
 
 mod file;
-pub(crate) mod frame;
 mod keyed;
 
 use std::io;
@@ -22,7 +21,7 @@ use crate::codec::{Codec, Encoder};
 use crate::sequence::{Layout, SequenceWriter};
 use crate::store::NewFile;
 use crate::text::end_line;
-use crate::writable::{Kind, Kinds};
+use crate::writable::{Kind, Kinds, frame};
 
 /// What a part file holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

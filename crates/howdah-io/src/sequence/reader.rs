@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::header::Header;
 use super::{MARKER_BYTES, SYNC_ESCAPE};
+use crate::MAX_RECORD_BYTES;
 use crate::codec::Codec;
-use crate::input::{Pair, PairSource};
 use crate::listing::InputFile;
 use crate::split::Split;
-use crate::text::MAX_RECORD_BYTES;
 use crate::window::{Window, damaged};
 use crate::writable::{Kind, Kinds, typed_bytes, vint};
+use crate::writable::{Pair, PairSource};
 
 /// What a reader makes of keys and values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,7 +1,9 @@
 use super::*;
 use crate::codec::{Codec, Encoder, WRITTEN};
+use crate::input::Auto;
+use crate::input::InputFormat;
 use crate::input::tests::{Pairs, read_in_splits};
-use crate::input::{InputFormat, PairSource};
+use crate::writable::PairSource;
 use crate::writable::{Kind, Kinds, from_long};
 
 fn write(layout: Layout, pairs: &Pairs, threads: usize, step: usize) -> Vec<u8> {
@@ -37,7 +39,7 @@ fn any_cut_of_any_layout_gives_each_record_once() {
         assert!(file == write(layout, &pairs, 3, 50), "{layout:?}");
         for splits in [1, 2, 7, 60] {
             // Unlike `Sequence`, this format lets a split be smaller than the gap between syncs.
-            let format = InputFormat::Auto(crate::text::Delimiter::LineEnd);
+            let format = InputFormat::Auto(Auto(crate::text::Delimiter::LineEnd));
             let read = read_in_splits("in.gz", &file, format, file.len() as u64 / splits).unwrap();
             assert!(read == pairs, "{layout:?} in {splits}");
         }

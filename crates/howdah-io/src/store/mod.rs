@@ -4,6 +4,7 @@ mod accounts;
 #[cfg(feature = "hdfs")]
 mod hdfs;
 mod local;
+mod location;
 mod place;
 pub mod registry;
 #[cfg(any(feature = "hdfs", feature = "s3"))]
@@ -21,9 +22,9 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 pub use local::LocalStore;
+pub use location::Location;
 pub use place::Place;
 
-use crate::Location;
 use crate::at_once::Latency;
 
 /// How the name of a file or an output starts until it is whole. No [listing](Place::list) has it.

@@ -34,7 +34,7 @@ impl Place {
 
     /// Another path on the same store.
     #[must_use]
-    pub fn with_path(&self, path: impl AsRef<Path>) -> Self {
+    pub(crate) fn with_path(&self, path: impl AsRef<Path>) -> Self {
         let parts = path.as_ref().components().filter(|part| *part != Component::CurDir);
         Self { spelt: parts.collect(), ..self.clone() }
     }

@@ -103,7 +103,14 @@ fn backend(uri: &str) -> io::Result<(&'static Backend, &str)> {
     found.map(|backend| (backend, authority)).ok_or_else(|| {
         let known = BACKENDS.iter().flat_map(|backend| backend.schemes);
         let known = known.fold("file".to_owned(), |list, scheme| list + ", " + scheme);
-        io::Error::other(format!("{scheme}: paths are not supported; this program has {known}"))
+        let remedy = match scheme {
+            "hdfs" => "; build it with the `hdfs` feature of the howdah crate",
+            _ if scheme.starts_with("s3") => "; build it with the `s3` feature of the howdah crate",
+            _ => "",
+        };
+        io::Error::other(format!(
+            "{scheme}: paths are not supported; this program has {known}{remedy}"
+        ))
     })
 }
 

@@ -3,10 +3,8 @@
 use std::io::{self, ErrorKind, Read};
 
 use super::{Block, Delimiter};
+use crate::MAX_RECORD_BYTES;
 use crate::{progress, window};
-
-/// The longest record that we accept.
-pub const MAX_RECORD_BYTES: usize = 1 << 30;
 
 /// Small, because a job may read thousands of tiny streams.
 const FIRST_CAPACITY: usize = 8 << 10;

@@ -2,7 +2,8 @@
 
 use std::io;
 
-use super::{Delimiter, MAX_RECORD_BYTES};
+use super::Delimiter;
+use crate::MAX_RECORD_BYTES;
 use crate::codec::{Bzip2Blocks, PieceSource};
 
 /// A split's own blocks, and then the text up to the end of the first delimiter after them.

@@ -4,6 +4,7 @@ mod block;
 mod boundary;
 mod buffer;
 mod bzip2_split;
+mod misnamed;
 mod pairs;
 mod reader;
 mod record;
@@ -11,7 +12,8 @@ mod scan;
 pub(crate) mod utf16;
 
 pub use block::{Block, Delimiter};
-pub use buffer::{BlockBuffer, MAX_RECORD_BYTES};
+pub use buffer::BlockBuffer;
+pub(crate) use misnamed::ensure_text;
 pub use pairs::{PairSplitter, end_line};
 pub use reader::TextReader;
 pub use record::{Record, Words};

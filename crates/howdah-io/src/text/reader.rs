@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::bzip2_split::Bzip2Split;
 use super::{Block, BlockBuffer, Delimiter, boundary, utf16};
-use crate::codec::{self, Bzip2Blocks, Codec, Pieces};
+use crate::codec::{Bzip2Blocks, Codec, Pieces};
 use crate::listing::InputFile;
 use crate::progress::Metered;
 use crate::split::Split;
@@ -89,7 +89,7 @@ impl TextReader {
         let describe = || self.file.unreadable();
         let mut block = self.buffer.read(&mut self.decoded).with_context(describe)?;
         if block.offset == 0 {
-            codec::ensure_text(block.bytes).with_context(describe)?;
+            super::ensure_text(block.bytes).with_context(describe)?;
             if block.bytes.starts_with(UTF8_BOM) {
                 block.bom_length = UTF8_BOM.len();
             }
@@ -113,7 +113,7 @@ impl TextReader {
 mod tests {
     use super::*;
     use crate::Location;
-    use crate::split::{self, SplitSizing};
+    use crate::input::SplitSizing;
     use crate::text::Record;
 
     type Records = Vec<(u64, Vec<u8>)>;
@@ -139,7 +139,11 @@ mod tests {
             }
             (split, records)
         };
-        split::by_size(&files, sizing, |_| true).unwrap().into_iter().map(read_split).collect()
+        crate::input::cutting::by_size(&files, sizing, |_| true)
+            .unwrap()
+            .into_iter()
+            .map(read_split)
+            .collect()
     }
 
     /// Cuts `text` a byte at a time, at the first of `marks` that fits.

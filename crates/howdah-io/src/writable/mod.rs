@@ -11,13 +11,17 @@
 //!
 //! So the byte order of fields is Hadoop's order of their values, and the shuffle needs no types.
 
+pub(crate) mod frame;
 pub mod java;
+mod pairs;
 pub mod typed_bytes;
 pub(crate) mod vint;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+pub use pairs::{Pair, PairSource};
 
 const SIGN: u64 = 1 << 63;
 
@@ -101,7 +105,7 @@ fn mirror_negative(bits: i64) -> i64 {
 
 impl Kind {
     /// The kind of this Java class.
-    pub fn of_class(class: &str) -> Option<Self> {
+    pub(crate) fn of_class(class: &str) -> Option<Self> {
         CLASSES.iter().find(|(_, known)| *known == class).map(|(kind, _)| *kind)
     }
 

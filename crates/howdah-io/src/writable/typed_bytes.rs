@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use anyhow::{Result, bail, ensure};
 
 use super::{Kind, java};
-use crate::text::MAX_RECORD_BYTES;
+use crate::MAX_RECORD_BYTES;
 
 const BYTES: u8 = 0;
 const STRING: u8 = 7;

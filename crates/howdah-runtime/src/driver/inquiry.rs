@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow, bail};
-use howdah_io::input::{FileInput, InputFormat, UnitInput};
+use howdah_io::input::{FileInput, UnitInput};
 use howdah_io::listing::InputFile;
 use howdah_io::secrets;
 use howdah_io::text::excerpt;
@@ -296,10 +296,7 @@ fn locate<'a>(
         };
         own.readers().map(|reader| reader?.for_each(|_, _| Ok(()))).sum::<Result<u64>>()
     };
-    let is_lines = matches!(
-        input.format,
-        InputFormat::Text(howdah_io::text::Delimiter::LineEnd) | InputFormat::KeyValue(_)
-    );
+    let is_lines = input.format.has_lines();
     let splits_of =
         |units: usize| input.units(1).take(units).map(|own| own.splits.len()).sum::<usize>();
     let (mut split, end) = (splits_of(units.start), splits_of(units.end));

@@ -12,7 +12,7 @@ use anyhow::{Result, ensure};
 use howdah_io::Location;
 use howdah_shuffle::Damaged;
 
-use crate::resume::{self, Stamp};
+use crate::fingerprint::{self, Stamp};
 use crate::work_dir;
 
 /// One that the driver has read itself is kept for a resumed driver, if it is no larger.
@@ -27,7 +27,7 @@ pub fn note_read(directory: &Location) {
 pub fn ensure_intact(directory: &Location) -> Result<()> {
     let known = stamps().get(&**directory).copied();
     let is_intact =
-        known.map_or(Ok(true), |known| resume::stamp(directory).map(|now| now == known))?;
+        known.map_or(Ok(true), |known| fingerprint::stamp(directory).map(|now| now == known))?;
     ensure!(is_intact, Damaged(directory.to_string()));
     Ok(())
 }
@@ -82,7 +82,7 @@ impl Interim {
         let Some(own) = self.all.iter_mut().find(|own| *own.0 == *directory) else { return Ok(()) };
         own.1 = standing;
         if standing == Standing::Written {
-            let stamp = resume::stamp(directory)?;
+            let stamp = fingerprint::stamp(directory)?;
             stamps().insert(directory.to_path_buf(), stamp);
         }
         Ok(())

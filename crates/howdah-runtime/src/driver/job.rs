@@ -18,7 +18,8 @@ use super::stages::{Round, StageRunner};
 use super::{Setup, Workplace, commit};
 use crate::attempt::{Briefing, Pass, Product};
 use crate::engine::{Engine, Sight, Work};
-use crate::resume::{self, INPUT, Ingredients};
+use crate::fingerprint;
+use crate::resume::{INPUT, Ingredients};
 use crate::signals::Busy;
 use crate::work_dir::{self, JobDir};
 use crate::{Code, Counters, Plan, Secrets, Stage, Tally, failure, terminal};
@@ -149,7 +150,7 @@ impl<P: Code> Job<'_, P> {
         if !self.place.lease.is_resumable() {
             return Ok(());
         }
-        let stamps = directories.iter().map(resume::stamp).collect::<Result<Vec<_>>>()?;
+        let stamps = directories.iter().map(fingerprint::stamp).collect::<Result<Vec<_>>>()?;
         for (own, &stamp) in
             self.plan.destinations.iter().zip(&stamps).filter(|own| !own.0.is_scratch)
         {

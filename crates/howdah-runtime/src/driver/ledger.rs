@@ -11,7 +11,8 @@ use howdah_io::input::UnitInput;
 use howdah_io::{Location, at_once};
 
 use crate::attempt::{Product, Report};
-use crate::resume::{Ingredients, digest};
+use crate::fingerprint::digest;
+use crate::resume::Ingredients;
 use crate::work_dir::{self, JobDir, PassDir};
 use crate::{Plan, Source};
 

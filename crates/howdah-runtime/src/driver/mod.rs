@@ -23,8 +23,6 @@ use anyhow::{Result, ensure};
 use howdah_io::Location;
 use howdah_shuffle::Damaged;
 
-pub use commit::PathRefusal;
-pub(crate) use commit::release;
 use interim::{Interim, Lacking};
 pub use interim::{Standing, ensure_intact, note_read};
 use job::Job;
@@ -34,7 +32,8 @@ pub use setup::Setup;
 use workplace::Workplace;
 
 use crate::engine::Engine;
-use crate::resume::{self, INPUT, Ingredients, Recipe, Shipped};
+use crate::fingerprint::{self};
+use crate::resume::{INPUT, Ingredients, Recipe, Shipped};
 use crate::signals::Watch;
 use crate::work_dir::{self, JobDir};
 use crate::{
@@ -83,7 +82,7 @@ impl Driver {
         }
         let monitor = Monitor::new(setup.card.take(), &place.lease.id);
         let course = Course { is_catching_up: place.lease.is_resumed, ..Course::default() };
-        Ok(Self { engine: setup.engine.create(&place.run), setup, place, course, monitor, watch })
+        Ok(Self { engine: (setup.engine.create)(&place.run), setup, place, course, monitor, watch })
     }
 
     /// What the driver was made with.
@@ -112,7 +111,8 @@ impl Driver {
         if self.place.lease.is_resumable() {
             let hashes = Shipped::hashes(&file)?;
             let hashes = hashes.iter().map(|(path, hash)| (path.as_os_str(), hash));
-            self.course.parcels = resume::digest(&(self.course.parcels, Vec::from_iter(hashes)))?;
+            self.course.parcels =
+                fingerprint::digest(&(self.course.parcels, Vec::from_iter(hashes)))?;
         }
         self.place.parcel(file)
     }

@@ -4,7 +4,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Standing;
-use crate::resume::{self, Ingredients, Stamp};
+use crate::fingerprint::{self, Stamp};
+use crate::resume::Ingredients;
 use crate::work_dir::JobDir;
 use crate::{Destination, Tally};
 
@@ -27,7 +28,9 @@ impl Receipt {
         let is_committed = job.0.status()?.is_none();
         let standing = |(own, stamp): (&Destination, &Stamp)| {
             Ok(match own.directory.status()? {
-                Some(_) => (resume::stamp(&own.directory)? == *stamp).then_some(Standing::Written),
+                Some(_) => {
+                    (fingerprint::stamp(&own.directory)? == *stamp).then_some(Standing::Written)
+                }
                 None => (own.is_scratch && is_committed).then_some(Standing::Gone),
             })
         };

@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 use howdah_io::Location;
 
-use super::{PathRefusal, commit};
+use super::commit;
 use crate::history::JobCard;
 use crate::resume::Keeping;
-use crate::{Destination, EngineChoice, Rehearsal, SideFile, Tolerance};
+use crate::{Destination, EngineChoice, PathRefusal, Rehearsal, SideFile, Tolerance};
 
 /// What holds for all jobs of one driver.
 pub struct Setup {

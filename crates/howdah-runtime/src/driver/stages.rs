@@ -14,11 +14,11 @@ use super::ledger::{self, Done, Ledger};
 use super::monitor::Monitor;
 use super::packing::{self, CHEAP_START, DEAR_START, Room};
 use super::watcher::Watcher;
-use crate::attempt::{Assignment, Briefing, Pass, Product, Pulse, Report, Tally};
+use crate::attempt::{Assignment, Briefing, Pass, Product, Pulse, Report};
 use crate::engine::{Engine, Work};
 use crate::history::StageRecord;
 use crate::work_dir::{self, PassDir};
-use crate::{Builtin, Code, Combining, Sink, Source};
+use crate::{Builtin, Code, Combining, Sink, Source, Tally};
 
 /// So many receipts are in memory at a time.
 const RECEIPTS_AT_ONCE: usize = 64;

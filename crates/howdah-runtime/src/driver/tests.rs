@@ -2,18 +2,17 @@
 
 use std::sync::{Arc, Mutex};
 
+use howdah_io::input::SplitSizing;
 use howdah_io::input::{Cutting, FileInput, InputFormat};
 use howdah_io::listing::InputFile;
 use howdah_io::output::OutputFormat;
-use howdah_io::split::SplitSizing;
 use howdah_io::text::Delimiter;
 
 use super::*;
 use crate::attempt::{Pass, Report};
 use crate::engine::{Observer, Work};
 use crate::{
-    Combining, Destination, EngineChoice, Folder, Parts, Secrets, Shuffle, Sink, Source,
-    SparkSettings, Stage,
+    Combining, Destination, Folder, Parts, Secrets, Shuffle, Sink, Source, SparkSettings, Stage,
 };
 
 const REDUCERS: u32 = 2000;
@@ -115,7 +114,7 @@ fn ten_terabytes_on_a_hundred_nodes_get_a_merge_pass() {
     };
 
     let setup = Setup {
-        engine: EngineChoice::Spark(settings),
+        engine: settings.into(),
         scratch,
         shared: None,
         side_files: Vec::new(),

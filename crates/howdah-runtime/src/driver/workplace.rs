@@ -4,7 +4,8 @@ use anyhow::{Result, ensure};
 use howdah_io::Location;
 
 use super::Setup;
-use crate::resume::{self, Lease, Shipped, Stamp};
+use crate::fingerprint::{self, Stamp};
+use crate::resume::{Lease, Shipped};
 use crate::signals::Watch;
 use crate::work_dir::{PARCELS, RUN};
 use crate::{Parcel, side_files, terminal};
@@ -28,7 +29,7 @@ impl Workplace {
         let own = lease.clone();
         watch.on_signal(move || own.end(false).into_iter().for_each(terminal::tell));
         let run = lease.local.child(RUN);
-        let depot = setup.engine.has_nodes().then(|| lease.shared.child(PARCELS));
+        let depot = setup.engine.has_nodes.then(|| lease.shared.child(PARCELS));
         depot.iter().try_for_each(Location::create_directories)?;
         let copies = side_files::copy_in(&setup.side_files, &run)?;
         let shipped = lease.is_resumable().then(|| Shipped::read(&setup.side_files, &copies));
@@ -39,7 +40,7 @@ impl Workplace {
             .map(|file| directory.child(&file.name))
             .filter(|own| own.is_file());
         let stamps =
-            files.map(|own| Ok((own.clone(), resume::stamp(&own)?))).collect::<Result<_>>()?;
+            files.map(|own| Ok((own.clone(), fingerprint::stamp(&own)?))).collect::<Result<_>>()?;
         let shipped = shipped.transpose()?.unwrap_or_default();
         Ok(Self {
             side_copies: Parcel::new(copies, depot.as_ref())?,
@@ -60,7 +61,7 @@ impl Workplace {
     pub(super) fn ensure_copies_intact(&self) -> Result<()> {
         for (copy, stamp) in &self.stamps {
             ensure!(
-                resume::stamp(copy)? == *stamp,
+                fingerprint::stamp(copy)? == *stamp,
                 "{copy}, the copy of a shipped file, has been changed while the job ran; let a script change only a copy of its own"
             );
         }

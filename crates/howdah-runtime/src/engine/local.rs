@@ -7,14 +7,21 @@ use std::sync::mpsc;
 use anyhow::{Context, Result};
 
 use super::process::AttemptProcess;
-use super::{Engine, FailurePlace, Observer, PATIENCE, Resources, Work};
+use super::{Engine, EngineChoice, FailurePlace, Observer, PATIENCE, Resources, Work};
 use crate::attempt::{Ending, Pass};
 use crate::work_dir;
 
 /// A long job still ends in tasks of bounded length.
 const HEAVIEST_TASK: u64 = 4 << 30;
 
-pub(super) struct Local(pub(super) Resources);
+struct Local(Resources);
+
+impl From<Resources> for EngineChoice {
+    fn from(resources: Resources) -> Self {
+        let create = Box::new(move |_: &_| Box::new(Local(resources)) as _);
+        Self { has_nodes: false, resources: resources.to_string(), create }
+    }
+}
 
 impl Engine for Local {
     fn slots(&self) -> usize {

@@ -21,39 +21,17 @@ use crate::failure::Failure;
 /// How often an engine asks whether its job is still wanted.
 const PATIENCE: Duration = Duration::from_millis(50);
 
-/// Which engine runs a driver's jobs.
-pub enum EngineChoice {
-    /// Child processes, with this share of the machine.
-    Local(Resources),
-    /// One Spark application.
-    Spark(SparkSettings),
-}
-
-impl EngineChoice {
-    /// The engine, for a driver whose own directory is `scratch`.
-    pub(crate) fn create(&self, scratch: &Location) -> Box<dyn Engine> {
-        match self {
-            Self::Local(resources) => Box::new(local::Local(*resources)),
-            Self::Spark(settings) => Box::new(spark::Spark::new(settings.clone(), scratch.clone())),
-        }
-    }
-
+/// Which engine runs a driver's jobs. Each engine makes one of its own settings.
+pub struct EngineChoice {
     /// Whether tasks run on other machines than the driver's.
-    pub fn has_nodes(&self) -> bool {
-        matches!(self, Self::Spark(_))
-    }
+    pub has_nodes: bool,
+    /// What each task gets, in words.
+    pub resources: String,
+    pub(crate) create: Create,
 }
 
-impl std::fmt::Display for EngineChoice {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Local(resources) => resources.fmt(formatter),
-            Self::Spark(settings) => {
-                write!(formatter, "{} MiB for each task on Spark", settings.memory >> 20)
-            }
-        }
-    }
-}
+/// Makes the engine of a driver that has this directory of its own.
+type Create = Box<dyn Fn(&Location) -> Box<dyn Engine> + Send + Sync>;
 
 /// Something that all tasks must be able to see.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]

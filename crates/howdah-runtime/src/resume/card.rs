@@ -3,7 +3,6 @@
 //! It has a line for each change, of which the last whole one counts: a [`Card`] as JSON, a tab,
 //! and the XXH3 of that JSON in decimal. The driver holds a lock on it for as long as it lives.
 
-use std::ffi::OsString;
 use std::fs::{DirBuilder, File};
 use std::io::Write;
 use std::ops::Range;
@@ -17,7 +16,9 @@ use howdah_io::store::registry::{self, Settings};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Invocation, Stamp, stamp};
+use super::Invocation;
+use super::claim::Claim;
+use crate::fingerprint::{Stamp, stamp};
 use crate::plan;
 use crate::work_dir::OWNER_ONLY;
 
@@ -58,17 +59,6 @@ pub(crate) struct Culprit {
     /// Those that it had begun.
     pub(crate) units: Range<usize>,
     pub(crate) has_timed_out: bool,
-}
-
-/// A hold on an output in a store that cannot rename.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Claim {
-    pub(crate) output: Location,
-    pub(crate) token: String,
-    /// Whether the output did not exist before.
-    pub(crate) is_new: bool,
-    /// The files that are being made visible there.
-    pub(crate) completing: Vec<OsString>,
 }
 
 impl Card {

@@ -1,18 +1,19 @@
 //! A running driver's hold on its directories.
 
-use std::fmt;
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
-use bytesize::ByteSize;
 use howdah_io::Location;
 use howdah_io::store::{DRAFT_PREFIX, registry};
 
-use super::card::{Card, CardFile, Claim, Culprit, VERSION};
-use super::{Inquiry, Invocation, Keeping, Stamp, sweep};
+use super::card::{Card, CardFile, Culprit, VERSION};
+use super::claim::Claim;
+use super::{Inquiry, Invocation, Keeping, sweep};
+use crate::failure::Resumable;
+use crate::fingerprint::Stamp;
 use crate::work_dir::{self, CARD, PARCELS, PREFIX, RUN};
 use crate::{PathRefusal, plan, terminal};
 
@@ -40,31 +41,6 @@ struct State {
     /// Whether a job has begun, in this run or before.
     has_begun: bool,
     has_ended: bool,
-}
-
-/// What the user is told after an error.
-#[derive(Debug)]
-pub(crate) struct Resumable {
-    id: String,
-    kept: Option<u64>,
-    has_culprit: bool,
-}
-
-impl fmt::Display for Resumable {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let id = &self.id;
-        if self.has_culprit && !terminal::speaks_as_hadoop() {
-            writeln!(formatter, "`howdah debug {id}` looks for the record at fault")?;
-        }
-        match self.kept {
-            None | Some(0) => write!(formatter, "`howdah resume {id}` runs it again"),
-            Some(kept) => write!(
-                formatter,
-                "`howdah resume {id}` goes on from here; {} is kept for three days, or until `howdah clean`",
-                ByteSize(kept)
-            ),
-        }
-    }
 }
 
 impl Lease {
@@ -251,7 +227,7 @@ impl State {
         Some(Resumable {
             id: file.card.id.clone(),
             kept: file.card.kept,
-            has_culprit: file.card.culprit.is_some(),
+            offers_debug: file.card.culprit.is_some() && !terminal::speaks_as_hadoop(),
         })
     }
 }

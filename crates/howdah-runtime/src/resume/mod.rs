@@ -5,6 +5,7 @@
 //! directories. Work counts as done only if it has a receipt, and its [`Recipe`] is unchanged.
 
 mod card;
+pub(crate) mod claim;
 mod invocation;
 mod lease;
 mod recipe;
@@ -16,18 +17,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use howdah_io::Location;
-use howdah_io::store::DRAFT_PREFIX;
-use xxhash_rust::xxh3::Xxh3;
 
 use card::CardFile;
-pub(crate) use card::{Claim, Culprit};
+pub(crate) use card::Culprit;
 pub use invocation::{Invocation, Purpose, Request};
-pub(crate) use lease::{Lease, Resumable};
+pub(crate) use lease::Lease;
 pub use recipe::Recipe;
 pub(crate) use recipe::{INPUT, Ingredients, Shipped};
 pub use sweep::clean;
-
-use crate::work_dir;
 
 /// What makes a driver's jobs resumable.
 pub struct Keeping {
@@ -116,24 +113,4 @@ impl Unfinished {
         let card = &self.0.card;
         Err(card.invocation.exec(&card.id, purpose, secrets, home))
     }
-}
-
-/// Changes whenever a file is written, added or removed.
-pub(crate) type Stamp = u128;
-
-/// That of the files in `directory`, wherever that has been moved.
-pub(crate) fn stamp(directory: &Location) -> Result<Stamp> {
-    let mut hasher = Xxh3::new();
-    for (file, status) in work_dir::files_in(directory)? {
-        let name = file.strip_prefix(directory)?.as_os_str().as_encoded_bytes();
-        if !name.starts_with(DRAFT_PREFIX.as_bytes()) {
-            postcard::to_io(&(name, status.length, status.version), &mut hasher)?;
-        }
-    }
-    Ok(hasher.digest128())
-}
-
-/// A hash of `value`.
-pub(crate) fn digest(value: &impl serde::Serialize) -> Result<u64> {
-    Ok(xxhash_rust::xxh3::xxh3_64(&postcard::to_stdvec(value)?))
 }

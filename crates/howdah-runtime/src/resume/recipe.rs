@@ -11,7 +11,7 @@ use argon2::{Argon2, Params};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::digest;
+use crate::fingerprint::digest;
 use crate::{SideFile, parcel, side_files};
 
 /// A larger program is known by its size and the time of its last change.

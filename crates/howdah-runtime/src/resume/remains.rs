@@ -6,7 +6,7 @@ use anyhow::Result;
 use howdah_io::Location;
 
 use super::card::{Card, CardFile};
-use crate::driver;
+use super::claim;
 use crate::work_dir::{self, JobDir, PARCELS, RUN};
 
 /// A disk is short if less than this is free, and less than this fraction of it.
@@ -68,7 +68,7 @@ impl Card {
     }
 
     pub(super) fn release_claims(&mut self) -> Result<()> {
-        self.claims.iter().try_for_each(driver::release).map(|()| self.claims.clear())
+        self.claims.iter().try_for_each(claim::release).map(|()| self.claims.clear())
     }
 }
 

@@ -12,7 +12,7 @@ use super::{Task, lifeline, sieve};
 use crate::attempt::{Briefing, Pass};
 use crate::failure::Failure;
 use crate::work_dir;
-use crate::{Code, Plan, Twist, engine, parcel, signals, terminal};
+use crate::{Code, Plan, Twist, parcel, signals};
 
 const COMMAND: &str = "howdah_task_";
 
@@ -21,14 +21,14 @@ pub(crate) const NODE: &str = "howdah-node";
 
 /// The arguments with which a driver starts its own binary as the attempt `name`, in `work`.
 ///
-/// A test harness takes the first as the name of a test, which can then call [`serve`]. The next
+/// A test harness takes the first as the name of a test, which can then call [`serve`](crate::serve). The next
 /// two match no test.
 pub(crate) fn arguments(kind: &str, work: &Path, name: &str) -> [OsString; 4] {
     [format!("{COMMAND}{kind}").into(), work.into(), name.into(), "--nocapture".into()]
 }
 
 /// The kind, and the attempt's directory and name, if this process is a task.
-fn own_arguments() -> Option<(String, OsString, String)> {
+pub(crate) fn own_arguments() -> Option<(String, OsString, String)> {
     let given: Vec<OsString> = std::env::args_os().skip(1).collect();
     let [command, work, name, _] = &given[..] else { return None };
     let (kind, name) = (command.to_str()?.strip_prefix(COMMAND)?, name.to_str()?);
@@ -41,21 +41,8 @@ pub fn is_task() -> bool {
     own_arguments().is_some()
 }
 
-/// If this process is a task of a plan with code `P`, has `run` [run](Task::run) it, and exits.
-pub fn serve<P: Code>(run: impl FnOnce(&Task<P>) -> Result<()>) {
-    let Some((_, work, name)) = own_arguments().filter(|(kind, ..)| kind == P::KIND) else {
-        return;
-    };
-    let result =
-        if name == NODE { engine::serve_node(P::KIND) } else { attempt(work.as_ref(), name, run) };
-    if let Err(error) = &result {
-        terminal::report_error(error);
-    }
-    std::process::exit(result.is_err().into())
-}
-
 /// A failure of the attempt goes to the driver. The error here is that of not reaching the driver.
-fn attempt<P: Code>(
+pub(crate) fn attempt<P: Code>(
     directory: &Path,
     name: String,
     run: impl FnOnce(&Task<P>) -> Result<()>,

@@ -27,8 +27,8 @@ use walkdir::{DirEntry, WalkDir};
 
 use delivery::Delivery;
 use directory::UnitDirectories;
-pub(crate) use entry::{NODE, arguments};
-pub use entry::{is_task, serve};
+pub use entry::is_task;
+pub(crate) use entry::{NODE, arguments, attempt, own_arguments};
 pub use lifeline::expired_timeout;
 pub use part_output::PartOutput;
 pub use program::{Output, Program, Unit};
@@ -37,9 +37,8 @@ use shuffle_output::Sorter;
 pub use sieve::Sieve;
 
 use crate::attempt::{Assignment, Note, Pass, Product, Report};
-use crate::{
-    Builtin, Code, Plan, Sink, Source, Stage, Twist, UserCounters, history, resume, side_files,
-};
+use crate::fingerprint::{self};
+use crate::{Builtin, Code, Plan, Sink, Source, Stage, Twist, UserCounters, history, side_files};
 
 /// Enough for a thread of any codec, with the blocks that wait for it.
 const CODEC_THREAD_BYTES: usize = 64 << 20;
@@ -134,7 +133,7 @@ impl<P: Code> Task<P> {
             at_once::try_map(Latency::High, &self.durable_paths(&report.products)?, sync)?;
             for (_, product) in &mut report.products {
                 if let Product::Directory(directory, stamp) = product {
-                    *stamp = resume::stamp(directory)?;
+                    *stamp = fingerprint::stamp(directory)?;
                 }
             }
             anyhow::Ok(())

@@ -10,8 +10,7 @@ use std::time::Duration;
 
 use howdah_io::{Location, secrets};
 
-use crate::failure::{self, Explained, TaskFailed};
-use crate::resume::Resumable;
+use crate::failure::{self, Explained, Resumable, TaskFailed};
 use crate::{Builtin, Interrupted, PathRefusal, Tally};
 
 /// Hadoop's exit status for missing input and for existing output.

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{CachedFile, Held};
 use crate::codec::Form;
-use crate::{Data, Emit, Session};
+use crate::{Data, Emit};
 
 const WORD: usize = size_of::<u64>();
 
@@ -52,21 +52,14 @@ impl<K: Data, V: Data> SharedMap<K, V> {
         self.find(&key, |values| values.next().is_some())
     }
 
-    pub(crate) fn create(
-        session: &Session,
-        pairs: impl Iterator<Item = Result<(K, V)>>,
-    ) -> Result<Self> {
-        Form::ensure_ordered::<K>()?;
-        let values = Form::of::<V>();
-        Ok(Self {
-            file: session.hold(|path| Self::write(path, values, pairs))?,
-            values,
-            types: PhantomData,
-        })
+    pub(crate) fn new(file: Held) -> Self {
+        Self { file, values: Form::of::<V>(), types: PhantomData }
     }
 
     /// The records go to a draft as they come, and from there to their places.
-    fn write(path: &Path, values: Form, pairs: impl Iterator<Item = Result<(K, V)>>) -> Result<()> {
+    pub(crate) fn write(path: &Path, pairs: impl Iterator<Item = Result<(K, V)>>) -> Result<()> {
+        Form::ensure_ordered::<K>()?;
+        let values = Form::of::<V>();
         let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
         let mut writer = BufWriter::new(&draft);
         let (mut entries, mut offset) = (Vec::new(), 0);

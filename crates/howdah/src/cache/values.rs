@@ -1,5 +1,8 @@
+//! Single values and slices in the cache.
+
 use std::marker::PhantomData;
 use std::ops::Deref;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
@@ -7,8 +10,8 @@ use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
 
 use super::Held;
+use crate::Data;
 use crate::codec::Form;
-use crate::{Data, Session};
 
 /// Plain numbers or bytes in the cache, from [`Session::share_slice`](crate::Session::share_slice).
 ///
@@ -18,10 +21,12 @@ use crate::{Data, Session};
 pub struct SharedSlice<T>(Held, PhantomData<T>);
 
 impl<T: Pod> SharedSlice<T> {
-    pub(crate) fn create(session: &Session, items: &[T]) -> Result<Self> {
-        let file =
-            session.hold(|path| Ok(fs_err::write(path, bytemuck::cast_slice::<T, u8>(items))?))?;
-        Ok(Self(file, PhantomData))
+    pub(crate) fn write(path: &Path, items: &[T]) -> Result<()> {
+        Ok(fs_err::write(path, bytemuck::cast_slice::<T, u8>(items))?)
+    }
+
+    pub(crate) fn new(file: Held) -> Self {
+        Self(file, PhantomData)
     }
 }
 
@@ -47,11 +52,14 @@ pub struct Shared<T> {
 }
 
 impl<T: Data> Shared<T> {
-    pub(crate) fn create(session: &Session, value: &T) -> Result<Self> {
+    pub(crate) fn write(path: &Path, value: &T) -> Result<()> {
         let mut bytes = Vec::new();
         Form::of::<T>().encode(value, &mut bytes)?;
-        let file = session.hold(|path| Ok(fs_err::write(path, bytes)?))?;
-        Ok(Self { file, value: Arc::default() })
+        Ok(fs_err::write(path, bytes)?)
+    }
+
+    pub(crate) fn new(file: Held) -> Self {
+        Self { file, value: Arc::default() }
     }
 }
 

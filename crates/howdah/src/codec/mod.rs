@@ -24,6 +24,7 @@ mod emit;
 mod encoder;
 mod integers;
 mod probe;
+pub(crate) mod saved;
 
 use std::any::type_name;
 use std::fmt;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Decoder, Encoder, Error};
-use crate::stage::failure;
+use crate::failure;
 
 const PROBES: usize = 200;
 const NOISE_BYTES: usize = 4096;

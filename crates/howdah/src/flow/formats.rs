@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use anyhow::{Context, Result, anyhow, ensure};
 use bstr::BString;
 use howdah_config::output;
+use howdah_io::input::{Auto, FixedLength, KeyValue, Xml};
 use howdah_io::input::{Cutting, InputFormat};
 use howdah_io::output::OutputFormat;
 use howdah_io::sequence::View;
@@ -34,17 +35,17 @@ impl Records {
 
     /// Each line, split at the first `separator`. A line without one is all key.
     pub fn key_value(separator: u8) -> Self {
-        Self::new(InputFormat::KeyValue(separator))
+        Self::new(InputFormat::KeyValue(KeyValue(separator)))
     }
 
     /// Each `length` bytes, after their offset.
     pub fn fixed_length(length: u32) -> Self {
-        Self::new(InputFormat::FixedLength(length))
+        Self::new(InputFormat::FixedLength(FixedLength(length)))
     }
 
     /// Each span from `begin` through `end`, as a key with an empty value.
     pub fn xml(begin: &str, end: &str) -> Self {
-        Self::new(InputFormat::Xml([begin.into(), end.into()]))
+        Self::new(InputFormat::Xml(Xml([begin.into(), end.into()])))
     }
 
     /// The pairs of sequence files.
@@ -54,7 +55,7 @@ impl Records {
 
     /// Those of each file that is a sequence file, and the [lines](Self::lines) of any other.
     pub fn auto() -> Self {
-        Self::new(InputFormat::Auto(Delimiter::LineEnd))
+        Self::new(InputFormat::Auto(Auto(Delimiter::LineEnd)))
     }
 
     /// Makes a split of each `lines` lines, for a job that works long on each.

@@ -26,9 +26,11 @@ pub use pairs::Pairs;
 pub use paths::{Input, Output};
 pub use sources::{JsonLines, Lines, Rows};
 
-use crate::session::{DIFFERENT_FLOW, TypedCode};
+use crate::SideOutput;
+use crate::code::{DIFFERENT_FLOW, TypedCode};
+use crate::codec::Form;
 use crate::stage::{Chain, Exit, StageProgram};
-use crate::{CachedFile, Counter, CounterSet, Data, Dataset, Format, Session, Settings};
+use crate::{CachedFile, Counter, CounterSet, Data, Dataset, Format, Settings};
 
 /// What a job is [defined](crate::Job::define) on: its inputs, counters, settings and cached files.
 pub struct Flow<'a> {
@@ -42,16 +44,16 @@ pub struct Flow<'a> {
 /// The process in which `define` runs.
 #[derive(Clone, Copy)]
 pub(crate) enum Place<'a> {
-    Driver(&'a Session),
+    Driver(&'a dyn Host),
     Task(&'a howdah_runtime::Task<TypedCode>),
 }
 
-/// A second output for a mapper or a reducer, which writes to it with
-/// [`emit_to`](crate::Emitter::emit_to).
-pub struct SideOutput<K, V> {
-    pub(crate) folder: Folder,
-    pub(crate) format: Format,
-    types: PhantomData<fn(K, V)>,
+/// What a flow asks of the session in which it is defined.
+pub(crate) trait Host {
+    fn settings(&self) -> &Settings;
+
+    /// The copy of the file or unpacked archive `path`, which is made unless there is one.
+    fn cache(&self, path: &Path, unpack: bool) -> Result<Parcel>;
 }
 
 impl<'a> Flow<'a> {
@@ -117,8 +119,8 @@ impl<'a> Flow<'a> {
 
     /// A side output that fills `dataset`.
     pub fn side_dataset<K: Data, V: Data>(&self, dataset: &Dataset<K, V>) -> SideOutput<K, V> {
-        let folder = self.side_folder(dataset.target());
-        SideOutput { folder, format: dataset.format(), types: PhantomData }
+        let (target, format) = saving(dataset);
+        SideOutput { folder: self.side_folder(target), format, types: PhantomData }
     }
 
     /// Has `define` make a flow, and returns its draft and what was added to its counters.
@@ -208,4 +210,9 @@ impl<'a> Flow<'a> {
         };
         Ok(copy.local()?.to_path_buf())
     }
+}
+
+/// Where and how pairs are written into `dataset`.
+fn saving<K: Data, V: Data>(dataset: &Dataset<K, V>) -> (Target, Format) {
+    (Target::Dataset(dataset.location().clone()), Format::dataset(Form::of::<(K, V)>()))
 }

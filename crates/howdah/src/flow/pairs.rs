@@ -95,7 +95,8 @@ impl<'a, K: Data, V: Data> Pairs<'a, K, V> {
 
     /// Keeps the pairs as they are, for the driver or for a later job.
     pub fn save(self, dataset: &Dataset<K, V>) -> Result<()> {
-        self.end(dataset.target(), &dataset.format())
+        let (target, format) = super::saving(dataset);
+        self.end(target, &format)
     }
 
     pub(super) fn end(self, target: Target, format: &Format) -> Result<()> {

@@ -12,8 +12,7 @@ pub(crate) use fields::describe;
 use fields::{Fields, Quoting};
 
 use crate::Emit;
-use crate::cache::dataset;
-use crate::codec::Form;
+use crate::codec::{Form, saved};
 
 /// The format of an output.
 ///
@@ -137,7 +136,7 @@ impl Format {
             }
             Style::JsonLines => json::write_line(key, value, out),
             Style::Prepared => Fields::new(out, b"", Quoting::Never).push(&value.view()),
-            Style::Dataset(form) => dataset::write_record(&(key.view(), value.view()), *form, out),
+            Style::Dataset(form) => saved::write_record(&(key.view(), value.view()), *form, out),
         }
     }
 }

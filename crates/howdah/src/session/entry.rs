@@ -6,11 +6,11 @@ use anyhow::{Context, Result, ensure};
 use howdah_runtime::Task;
 
 use super::survey::Survey;
-use super::{DIFFERENT_FLOW, TypedCode};
 use crate::Job;
+use crate::code::{DIFFERENT_FLOW, TypedCode};
 use crate::codec::Form;
+use crate::failure;
 use crate::flow::{Flow, Place};
-use crate::stage::failure;
 
 /// A type of job that this binary can run the tasks of.
 #[derive(Clone, Copy)]

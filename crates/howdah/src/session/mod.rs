@@ -1,10 +1,11 @@
 //! The driver's side of typed jobs.
 
-mod code;
 mod command_line;
 mod copies;
+mod driver;
 #[doc(hidden)]
 pub mod entry;
+mod options;
 mod planner;
 mod survey;
 
@@ -19,17 +20,17 @@ use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
 use howdah_config::{Configuration, job, shipping};
 use howdah_io::Location;
-use howdah_runtime::{Driver, Parcel, Plan, Setup, SideFile, Tally, terminal};
+use howdah_runtime::{Parcel, Plan, Setup, SideFile, Tally, terminal};
 
-use code::StageCode;
-pub(crate) use code::{DIFFERENT_FLOW, TypedCode};
-pub use command_line::run_command_line;
+pub use command_line::{command, run_command_line};
 use copies::Copies;
+pub use driver::Driver;
 use planner::Planner;
 
 use crate::cache::{Held, Owner};
+use crate::code::TypedCode;
 use crate::codec::Form;
-use crate::flow::{Flow, Place};
+use crate::flow::{Flow, Host, Place};
 use crate::{Counters, Data, Dataset, Job, Settings, Shared, SharedMap, SharedSlice};
 
 /// Every task reads the parameters, and on a cluster they cross the network for each.
@@ -38,10 +39,10 @@ const MAX_PARAMETER_BYTES: usize = 1 << 20;
 /// Runs jobs, one after another, and holds what they share. Dropping it removes all their scratch.
 ///
 /// [`main!`](crate::main!) makes one from the command line, and gives it to the
-/// [`Driver`](crate::Driver).
+/// [`Driver`].
 pub struct Session {
     settings: Settings,
-    driver: RefCell<Driver>,
+    driver: RefCell<howdah_runtime::Driver>,
     record: RefCell<Record>,
 }
 
@@ -95,12 +96,12 @@ impl Session {
 
     /// Puts `value` into the cache. Keep the handle in a field of any job that needs it.
     pub fn share<T: Data>(&self, value: &T) -> Result<Shared<T>> {
-        Shared::create(self, value)
+        self.hold(|path| Shared::write(path, value)).map(Shared::new)
     }
 
     /// The same for plain numbers or bytes, which all tasks of a machine then share.
     pub fn share_slice<T: Pod>(&self, items: &[T]) -> Result<SharedSlice<T>> {
-        SharedSlice::create(self, items)
+        self.hold(|path| SharedSlice::write(path, items)).map(SharedSlice::new)
     }
 
     /// The same for a lookup table, in which a key may have several values.
@@ -110,7 +111,7 @@ impl Session {
         &self,
         pairs: impl IntoIterator<Item = (K, V)>,
     ) -> Result<SharedMap<K, V>> {
-        SharedMap::create(self, pairs.into_iter().map(Ok))
+        self.hold(|path| SharedMap::write(path, pairs.into_iter().map(Ok))).map(SharedMap::new)
     }
 
     /// The same for the pairs that a job has saved.
@@ -118,7 +119,8 @@ impl Session {
         &self,
         pairs: &Dataset<K, V>,
     ) -> Result<SharedMap<K, V>> {
-        SharedMap::create(self, pairs.read()?)
+        let pairs = pairs.read()?;
+        self.hold(|path| SharedMap::write(path, pairs)).map(SharedMap::new)
     }
 
     /// Prints a result of the driver's on stdout. Unlike `println!`, it lets the reader leave
@@ -148,7 +150,7 @@ impl Session {
     }
 
     fn start(config: &Configuration, setup: Setup) -> Result<Self> {
-        let driver = RefCell::new(Driver::new(setup)?);
+        let driver = RefCell::new(howdah_runtime::Driver::new(setup)?);
         Ok(Self { settings: Settings(config.expanded()), driver, record: RefCell::default() })
     }
 
@@ -192,15 +194,10 @@ impl Session {
     }
 
     /// Has `write` make a file or a tree, and puts that into the cache.
-    pub(crate) fn hold(&self, write: impl FnOnce(&Path) -> Result<()>) -> Result<Held> {
+    fn hold(&self, write: impl FnOnce(&Path) -> Result<()>) -> Result<Held> {
         let owner = Owner(self.driver.borrow_mut().fresh_local());
         write(&owner.0)?;
         Ok(Held::new(self.driver.borrow_mut().parcel(owner.0.clone())?, owner))
-    }
-
-    /// The copy of the file or unpacked archive `path`, which is made unless there is one.
-    pub(crate) fn cache(&self, path: &Path, unpack: bool) -> Result<Parcel> {
-        self.record.borrow_mut().copies.get(self, path, unpack)
     }
 
     /// Tells the user of a guess, once, and unless there have been many.
@@ -209,6 +206,16 @@ impl Session {
         if notes.len() < 3 && notes.insert(note.clone()) {
             terminal::note(note);
         }
+    }
+}
+
+impl Host for Session {
+    fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    fn cache(&self, path: &Path, unpack: bool) -> Result<Parcel> {
+        self.record.borrow_mut().copies.get(self, path, unpack)
     }
 }
 

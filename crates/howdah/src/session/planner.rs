@@ -1,20 +1,21 @@
 //! Makes a plan of a draft: lists and cuts the inputs, and resolves the outputs.
 
 use anyhow::{Context, Result, ensure};
+use howdah_config::own;
 use howdah_config::{Configuration, input, job, output};
 use howdah_io::Location;
 use howdah_io::input::{Cutting, FileInput, InputFormat};
 use howdah_io::listing::InputFile;
 use howdah_io::output::OutputFormat;
 use howdah_io::table::{self, Dialect};
-use howdah_io::text::Delimiter;
+use howdah_io::text::{Delimiter, excerpt};
 use howdah_runtime::{Destination, Folder, Parts, Plan, Shuffle, Sink, Source, Stage, Standing};
 
-use super::{Session, StageCode, TypedCode, survey};
+use super::{Session, survey};
 use crate::Table;
 use crate::cache::dataset;
+use crate::code::{StageCode, TypedCode};
 use crate::flow::{Draft, DraftSink, Origin, Reading, Target};
-use howdah_io::text::excerpt;
 
 pub(super) struct Planner<'a> {
     session: &'a Session,
@@ -90,7 +91,7 @@ impl<'a> Planner<'a> {
             stages: Vec::new(),
             destinations: Vec::new(),
             uses_input_order: draft.uses_input_order
-                || self.config.flag(job::INPUT_ORDER, false)?,
+                || self.config.flag(own::INPUT_ORDER, false)?,
         };
         for stage in draft.stages {
             let (source, dialects) = self.source(stage.origin)?;
@@ -108,7 +109,7 @@ impl<'a> Planner<'a> {
             Origin::Dataset(directory) => {
                 let is_gone = self.session.driver.borrow().standing(&directory) == Standing::Gone;
                 let files = if is_gone { Vec::new() } else { dataset::list(&directory)? };
-                (self.cut(files, dataset::delimiter())?, Vec::new())
+                (self.cut(files, crate::records::dataset_delimiter())?, Vec::new())
             }
             Origin::Files(names, reading) => {
                 let patterns = input::patterns(self.config, &names.0)?;

@@ -4,10 +4,10 @@ use howdah_shuffle::FoldBatch;
 use serde::Serialize;
 
 use super::Lane;
-use super::failure::OFFSET;
 use super::folding::FoldExit;
 use super::router::{PairBatch, Router};
 use crate::codec::{self, Form};
+use crate::failure::OFFSET;
 use crate::{Emit, Format, SideOutput, Task};
 
 /// Takes the pairs of a mapper or a reducer, and its counts.

@@ -6,8 +6,8 @@ use anyhow::Result;
 use howdah_runtime::{Builtin, ShuffleOutput};
 use howdah_shuffle::{FoldBatch, FoldTable, Folder};
 
-use super::failure::OFFSET;
 use super::{Lane, Router};
+use crate::failure::OFFSET;
 use crate::{Fold, codec};
 
 /// A fold, with the types of its states hidden from the emitter.

@@ -7,8 +7,9 @@ use howdah_runtime::Sieve;
 use howdah_shuffle::{Cuts, Stretches};
 use serde::Serialize;
 
-use super::{Emitter, failure};
+use super::Emitter;
 use crate::codec::{self, Form, Stored};
+use crate::failure;
 use crate::format::describe;
 use crate::{Data, Fold, Reducer, Values};
 

@@ -8,13 +8,13 @@
 //! user's code keeps state. Each thread has a [`Lane`], and the lanes write in turn.
 
 mod emitter;
-pub(crate) mod failure;
 mod folding;
 pub(crate) mod groups;
 mod lane;
 mod program;
 pub(crate) mod read;
 mod router;
+mod steps;
 
 use anyhow::{Context, Result};
 use howdah_io::input::UnitInput;
@@ -29,6 +29,7 @@ pub(crate) use groups::Layout;
 pub(crate) use lane::{Lane, NoOutlet};
 pub(crate) use program::StageProgram;
 pub(crate) use router::{Partitioner, Router, partitioner};
+pub use steps::{Mapper, Reducer, SideOutput, Task, Values};
 
 /// The user's code from a stage's input up to an emitter of `K` and `V`.
 pub(crate) struct Chain<'a, K, V> {

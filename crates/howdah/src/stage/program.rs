@@ -9,7 +9,8 @@ use howdah_runtime::{Builtin, Output, Program, ShuffleOutput, Unit};
 use howdah_shuffle::SortedInput;
 
 use super::lane::{Gate, Outputs};
-use super::{Chain, Emitter, Exit, Feed, Lane, Router, TextFeed, failure};
+use super::{Chain, Emitter, Exit, Feed, Lane, Router, TextFeed};
+use crate::failure;
 use crate::{Settings, Task};
 
 /// What a mapper's output may grow to before it moves on. It stays in a core's own cache.

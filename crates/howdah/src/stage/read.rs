@@ -10,10 +10,9 @@ use howdah_io::writable::Kinds;
 use howdah_runtime::Sieve;
 use serde::de::DeserializeOwned;
 
-use super::failure::{self, NO_RECORD, OFFSET};
 use super::{Emitter, TextFeed};
-use crate::cache::dataset;
-use crate::codec::{Form, Stored};
+use crate::codec::{Form, Stored, saved};
+use crate::failure::{self, NO_RECORD, OFFSET};
 use crate::{Data, Line, Mapper, Row};
 
 /// The counters of rows that are no records.
@@ -132,7 +131,7 @@ pub(crate) fn dataset<K: Data, V: Data>(
         out,
         |_| (),
         |record, (), out| {
-            let (key, value) = dataset::read_record(record, form, source)?;
+            let (key, value) = saved::read_record(record, form, source)?;
             out.emit(Stored::Value(key), Stored::Value(value));
             Ok(true)
         },

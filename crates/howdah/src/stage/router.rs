@@ -4,7 +4,8 @@ use anyhow::{Result, ensure};
 use howdah_runtime::ShuffleOutput;
 use howdah_shuffle::partition;
 
-use super::{Lane, Layout, failure};
+use super::{Lane, Layout};
+use crate::failure;
 use crate::format::describe;
 use crate::{Data, Emit};
 

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use anyhow::Result;
+use howdah_config::own;
 use howdah_config::{Configuration, paths, resume, shipping};
 use howdah_io::secrets;
 use howdah_runtime::resume::Recipe;
@@ -107,7 +108,7 @@ impl Environment {
             command.env(paths::HOME_VARIABLE, paths::home()?);
         }
         command.envs(
-            properties.get(paths::LOCAL_HOSTS)?.map(|hosts| (paths::LOCAL_HOSTS_VARIABLE, hosts)),
+            properties.get(own::LOCAL_HOSTS)?.map(|hosts| (paths::LOCAL_HOSTS_VARIABLE, hosts)),
         );
         command.env("HADOOP_ROOT_LOGGER", "");
         for (name, value) in &self.variables {

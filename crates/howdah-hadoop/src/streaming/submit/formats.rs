@@ -3,11 +3,13 @@
 use anyhow::{Context, Result, ensure};
 use howdah_config::{Configuration, input, output, paths};
 use howdah_io::Location;
+use howdah_io::MAX_RECORD_BYTES;
 use howdah_io::codec::Codec;
+use howdah_io::input::{Auto, FixedLength, KeyValue, Xml};
 use howdah_io::input::{Cutting, FileInput, InputFormat};
 use howdah_io::output::OutputFormat;
 use howdah_io::sequence::View;
-use howdah_io::text::{Delimiter, MAX_RECORD_BYTES};
+use howdah_io::text::Delimiter;
 use howdah_io::writable::Kinds;
 
 use super::classes::Classes;
@@ -22,41 +24,62 @@ const LEAST_HALVED_BYTES: u64 = 1 << 20;
 
 const READER: &str = "stream.recordreader.class";
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum InputClass {
-    Text,
-    KeyValue,
-    NLine,
-    CombineText,
-    CombineSequence,
-    FixedLength,
-    Sequence(View),
-    Auto,
-    Manifest,
-    /// It reads what a record reader does.
-    Stream,
-    Xml,
+/// What one of Hadoop's input classes does.
+#[derive(Clone, Copy)]
+pub(super) struct InputClass {
+    format: fn(&Configuration) -> Result<InputFormat>,
+    cutting: fn(&Configuration) -> Result<Cutting>,
+    quirk: Quirk,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Quirk {
+    None,
+    /// Scripts get no keys of it.
+    IsPlainText,
+    /// Its lines name the files.
+    IsManifest,
+    /// `-inputreader` takes its place.
+    YieldsToReader,
+    /// It reads what a record reader does.
+    NeedsReader,
+}
+
+impl InputClass {
+    const fn new(format: fn(&Configuration) -> Result<InputFormat>) -> Self {
+        Self { format, cutting: |_| Ok(Cutting::BySize), quirk: Quirk::None }
+    }
+
+    pub(super) fn is_plain_text(self) -> bool {
+        self.quirk == Quirk::IsPlainText
+    }
+}
+
+const TEXT: InputClass = InputClass::new(|config| Ok(InputFormat::Text(input::delimiter(config)?)));
+const LINES: InputClass = InputClass::new(|_| Ok(InputFormat::Text(Delimiter::LineEnd)));
+const KEY_VALUE: InputClass = InputClass::new(key_value);
+const SEQUENCE: InputClass = InputClass::new(|_| Ok(InputFormat::Sequence(View::Own)));
+
+#[rustfmt::skip]
 const INPUT_CLASSES: Classes<InputClass> = Classes(&[
-    ("TextInputFormat", InputClass::Text),
-    ("KeyValueTextInputFormat", InputClass::KeyValue),
-    ("NLineInputFormat", InputClass::NLine),
-    ("CombineTextInputFormat", InputClass::CombineText),
-    ("CombineSequenceFileInputFormat", InputClass::CombineSequence),
-    ("FixedLengthInputFormat", InputClass::FixedLength),
-    ("SequenceFileInputFormat", InputClass::Sequence(View::Own)),
-    ("SequenceFileAsTextInputFormat", InputClass::Sequence(View::Text)),
-    ("SequenceFileAsBinaryInputFormat", InputClass::Sequence(View::Serialized)),
-    ("AutoInputFormat", InputClass::Auto),
-    ("ManifestTextInputFormat", InputClass::Manifest),
-    ("StreamInputFormat", InputClass::Stream),
+    ("TextInputFormat", InputClass { quirk: Quirk::IsPlainText, ..TEXT }),
+    ("KeyValueTextInputFormat", InputClass { quirk: Quirk::YieldsToReader, ..KEY_VALUE }),
+    ("NLineInputFormat", InputClass { cutting: by_lines, ..LINES }),
+    ("CombineTextInputFormat", InputClass { cutting: combined, ..TEXT }),
+    ("CombineSequenceFileInputFormat", InputClass { cutting: combined, ..SEQUENCE }),
+    ("FixedLengthInputFormat", InputClass::new(fixed_length)),
+    ("SequenceFileInputFormat", InputClass { quirk: Quirk::YieldsToReader, ..SEQUENCE }),
+    ("SequenceFileAsTextInputFormat", InputClass::new(|_| Ok(InputFormat::Sequence(View::Text)))),
+    ("SequenceFileAsBinaryInputFormat", InputClass::new(|_| Ok(InputFormat::Sequence(View::Serialized)))),
+    ("AutoInputFormat", InputClass::new(|config| Ok(InputFormat::Auto(Auto(input::delimiter(config)?))))),
+    ("ManifestTextInputFormat", InputClass { quirk: Quirk::IsManifest, ..KEY_VALUE }),
+    ("StreamInputFormat", InputClass { quirk: Quirk::NeedsReader, ..KEY_VALUE }),
 ]);
 
 const READERS: Classes<InputClass> = Classes(&[
-    ("StreamXmlRecordReader", InputClass::Xml),
-    ("LineRecordReader", InputClass::KeyValue),
-    ("KeyValueLineRecordReader", InputClass::KeyValue),
+    ("StreamXmlRecordReader", InputClass::new(xml)),
+    ("LineRecordReader", KEY_VALUE),
+    ("KeyValueLineRecordReader", KEY_VALUE),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -85,15 +108,12 @@ pub(super) fn input_class(line: &CommandLine, config: &mut Configuration) -> Res
     for (name, value) in reader.map(|setting| setting.split_once('=').unwrap_or((setting, ""))) {
         config.set(&format!("stream.recordreader.{name}"), value);
     }
-    let given = line
-        .first(Opt::InputFormat)
-        .map(|class| INPUT_CLASSES.choose(Opt::InputFormat, class))
-        .transpose()?;
-    match given {
-        // With any other format, Hadoop ignores the reader.
-        None | Some(InputClass::KeyValue | InputClass::Sequence(View::Own)) if has_reader => {}
-        Some(InputClass::Stream) => {}
-        class => return Ok(class.unwrap_or(InputClass::Text)),
+    let given = line.first(Opt::InputFormat);
+    let class = INPUT_CLASSES.choose(Opt::InputFormat, given.unwrap_or("TextInputFormat"))?;
+    // With any other format, Hadoop ignores the reader.
+    let yields = has_reader && (given.is_none() || class.quirk == Quirk::YieldsToReader);
+    if !yields && class.quirk != Quirk::NeedsReader {
+        return Ok(class);
     }
     READERS.choose(Opt::InputReader, &config.get_or(READER, "LineRecordReader")?)
 }
@@ -111,13 +131,13 @@ pub(super) fn input(
     output: &Location,
     may_cut_finer: bool,
 ) -> Result<FileInput> {
-    let (format, cutting) = (input_format(config, class)?, cutting(config, class)?);
+    let (format, cutting) = ((class.format)(config)?, (class.cutting)(config)?);
     let mut patterns = Vec::new();
     for list in config.get(DIRECTORIES)?.as_deref().into_iter().chain(line.all(Opt::Input)) {
         patterns.extend(input::patterns(config, list)?);
     }
     let mut files = input::list(config, &patterns, Some(output))?;
-    if class == InputClass::Manifest {
+    if class.quirk == Quirk::IsManifest {
         files = input::list_from_manifests(config, &files, Some(output))?;
     }
     if paths::has_default_store(config)
@@ -127,7 +147,7 @@ pub(super) fn input(
     }
     // In other formats and in bzip2, the cuts show in the records.
     let cuts_finer = may_cut_finer
-        && class == InputClass::Text
+        && class.is_plain_text()
         && files.iter().all(|file| file.codec != Codec::Bzip2);
     let max_size = if cuts_finer { input::fine_split_size(&files) } else { u64::MAX };
     let input = FileInput::new(files, format, cutting, input::split_sizing(config, max_size)?)?;
@@ -143,58 +163,42 @@ pub(super) fn input(
     Ok(input)
 }
 
-fn input_format(config: &Configuration, class: InputClass) -> Result<InputFormat> {
-    Ok(match class {
-        InputClass::Text | InputClass::CombineText => InputFormat::Text(input::delimiter(config)?),
-        InputClass::NLine => InputFormat::Text(Delimiter::LineEnd),
-        InputClass::Auto => InputFormat::Auto(input::delimiter(config)?),
-        InputClass::Sequence(view) => InputFormat::Sequence(view),
-        InputClass::CombineSequence => InputFormat::Sequence(View::Own),
-        InputClass::KeyValue | InputClass::Manifest | InputClass::Stream => {
-            let separator = config
-                .get_or("mapreduce.input.keyvaluelinerecordreader.key.value.separator", "\t")?;
-            // Hadoop takes the low byte of the first character.
-            InputFormat::KeyValue(separator.encode_utf16().next().map_or(b'\t', |unit| unit as u8))
-        }
-        InputClass::FixedLength => {
-            let name = "fixedlengthinputformat.record.length";
-            let length = config.number(name, 1..=MAX_RECORD_BYTES as i64)?;
-            InputFormat::FixedLength(
-                length.with_context(|| format!("FixedLengthInputFormat needs -D {name}=BYTES"))?
-                    as u32,
-            )
-        }
-        InputClass::Xml => {
-            ensure!(
-                !config.flag("stream.recordreader.slowmatch", false)?,
-                "slowmatch=true is not supported for StreamXmlRecordReader; give plain marks, without it"
-            );
-            let mark = |name| {
-                let mark = config.get(&format!("stream.recordreader.{name}"))?;
-                mark.map(String::into_bytes).with_context(|| {
-                    format!("{name}= is missing, as in -inputreader 'StreamXmlRecordReader,begin=<page>,end=</page>'")
-                })
-            };
-            InputFormat::Xml([mark("begin")?, mark("end")?])
-        }
-    })
+fn key_value(config: &Configuration) -> Result<InputFormat> {
+    let name = "mapreduce.input.keyvaluelinerecordreader.key.value.separator";
+    // Hadoop takes the low byte of the first character.
+    let first = config.get_or(name, "\t")?.encode_utf16().next();
+    Ok(InputFormat::KeyValue(KeyValue(first.map_or(b'\t', |unit| unit as u8))))
 }
 
-fn cutting(config: &Configuration, class: InputClass) -> Result<Cutting> {
-    Ok(match class {
-        InputClass::NLine => {
-            let lines =
-                config.number("mapreduce.input.lineinputformat.linespermap", 1..=i64::MAX)?;
-            Cutting::ByLines(lines.unwrap_or(1).cast_unsigned())
-        }
-        InputClass::CombineText | InputClass::CombineSequence => {
-            let size = config
-                .count("mapreduce.input.fileinputformat.split.maxsize")?
-                .filter(|&size| size > 0);
-            Cutting::Combined(size.map_or(u64::MAX, |size| size as u64))
-        }
-        _ => Cutting::BySize,
-    })
+fn fixed_length(config: &Configuration) -> Result<InputFormat> {
+    let name = "fixedlengthinputformat.record.length";
+    let length = config.number(name, 1..=MAX_RECORD_BYTES as i64)?;
+    let length = length.with_context(|| format!("FixedLengthInputFormat needs -D {name}=BYTES"))?;
+    Ok(InputFormat::FixedLength(FixedLength(length as u32)))
+}
+
+fn xml(config: &Configuration) -> Result<InputFormat> {
+    ensure!(
+        !config.flag("stream.recordreader.slowmatch", false)?,
+        "slowmatch=true is not supported for StreamXmlRecordReader; give plain marks, without it"
+    );
+    let mark = |name| {
+        let mark = config.get(&format!("stream.recordreader.{name}"))?;
+        mark.map(String::into_bytes).with_context(|| {
+            format!("{name}= is missing, as in -inputreader 'StreamXmlRecordReader,begin=<page>,end=</page>'")
+        })
+    };
+    Ok(InputFormat::Xml(Xml([mark("begin")?, mark("end")?])))
+}
+
+fn by_lines(config: &Configuration) -> Result<Cutting> {
+    let lines = config.number("mapreduce.input.lineinputformat.linespermap", 1..=i64::MAX)?;
+    Ok(Cutting::ByLines(lines.unwrap_or(1).cast_unsigned()))
+}
+
+fn combined(config: &Configuration) -> Result<Cutting> {
+    let size = config.count("mapreduce.input.fileinputformat.split.maxsize")?;
+    Ok(Cutting::Combined(size.filter(|&size| size > 0).map_or(u64::MAX, |size| size as u64)))
 }
 
 /// The format of an output that holds these `kinds`.

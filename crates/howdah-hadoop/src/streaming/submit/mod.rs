@@ -10,6 +10,7 @@ mod steps;
 
 use anyhow::Result;
 use howdah_check::Trial;
+use howdah_config::own;
 use howdah_config::{Configuration, job, output, paths};
 use howdah_io::output::OutputFormat;
 use howdah_io::secrets;
@@ -92,7 +93,7 @@ impl Submission {
             program,
             stages,
             destinations: vec![destination],
-            uses_input_order: config.flag(job::INPUT_ORDER, false)?,
+            uses_input_order: config.flag(own::INPUT_ORDER, false)?,
         };
         setup.ensure_free(&plan.destinations[0], plan.inputs())?;
         let details = if line.has(Opt::Verbose) { details(&config, &setup) } else { Vec::new() };
@@ -128,5 +129,5 @@ fn details(config: &Configuration, setup: &Setup) -> Vec<String> {
         let value = if secrets::is_secret(name) { Some(secrets::HIDDEN) } else { config.raw(name) };
         format!("{name}={}", value.unwrap_or_default())
     };
-    config.names().map(property).chain([format!("Resources: {}", setup.engine)]).collect()
+    config.names().map(property).chain([format!("Resources: {}", setup.engine.resources)]).collect()
 }

@@ -23,7 +23,7 @@ pub(super) fn piped(config: &Configuration, script: Script, class: InputClass) -
     };
     let separator = |side| config.get_or(&format!("stream.{phase}.{side}.field.separator"), "\t");
     let omits_key = script.role == Role::Mapper
-        && config.flag("stream.map.input.ignoreKey", class == InputClass::Text)?;
+        && config.flag("stream.map.input.ignoreKey", class.is_plain_text())?;
     let feeding = match &*protocol("input")? {
         "keyonlytext" => Feeding::Keys,
         "rawbytes" => Feeding::RawBytes,

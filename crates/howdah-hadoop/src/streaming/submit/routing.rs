@@ -2,9 +2,9 @@
 
 use anyhow::{Context, Result, ensure};
 use howdah_config::{Configuration, paths};
-use howdah_io::input::PairSource;
 use howdah_io::sequence::{SequenceReader, View};
 use howdah_io::store::Place;
+use howdah_io::writable::PairSource;
 use howdah_io::writable::{Kind, Kinds};
 use howdah_runtime::SideFile;
 

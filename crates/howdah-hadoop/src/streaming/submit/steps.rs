@@ -235,7 +235,7 @@ fn regex_mapper(config: &Configuration, _: InputClass) -> Result<StockMapper> {
 }
 
 fn field_mapper(config: &Configuration, input: InputClass) -> Result<StockMapper> {
-    Ok(StockMapper::Fields(selection(config, "map")?, input != InputClass::Text))
+    Ok(StockMapper::Fields(selection(config, "map")?, !input.is_plain_text()))
 }
 
 fn selection(config: &Configuration, phase: &str) -> Result<Box<FieldSelection>> {

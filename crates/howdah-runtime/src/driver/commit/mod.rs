@@ -9,13 +9,10 @@ use anyhow::{Result, anyhow, ensure};
 use howdah_io::store::{EntryKind, Status};
 use howdah_io::{Location, codec};
 
-pub(crate) use uploaded::release;
-
 use crate::attempt::Product;
-use crate::resume::Lease;
-use crate::{Destination, work_dir};
-
-const SUCCESS_MARKER: &str = "_SUCCESS";
+use crate::plan::SUCCESS_MARKER;
+use crate::resume::{Lease, claim};
+use crate::{Destination, PathRefusal, work_dir};
 
 /// An output while its job runs.
 pub(super) trait Staging {
@@ -50,17 +47,6 @@ pub(super) fn stage<'a>(
     Ok(staging.map_err(PathRefusal::from)?)
 }
 
-/// An error in a job's input or output paths, for which Hadoop exits with status 5.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct PathRefusal(String);
-
-impl From<anyhow::Error> for PathRefusal {
-    fn from(error: anyhow::Error) -> Self {
-        Self(format!("{error:#}"))
-    }
-}
-
 /// Fails unless the output is absent, or may be replaced and holds none of `inputs`.
 pub(super) fn ensure_free<'a>(
     destination: &Destination,
@@ -69,7 +55,7 @@ pub(super) fn ensure_free<'a>(
     let output = &destination.directory;
     let Some(status) = output.status()? else { return Ok(()) };
     if output.store()?.uploads().is_some() {
-        uploaded::ensure_unclaimed(output)?;
+        claim::ensure_unclaimed(output)?;
     }
     ensure!(destination.overwrite, already_exists(output));
     old_results(destination, status)?;
@@ -103,7 +89,7 @@ fn old_results(destination: &Destination, status: Status) -> Result<Vec<Location
             let (entry, name) = (directory.child(&name), name.to_string_lossy());
             let is_folder = is_top && destination.folders.iter().any(|folder| *folder == name);
             match status.kind {
-                _ if is_top && uploaded::is_claim(&name) => {}
+                _ if is_top && claim::is_claim(&name) => {}
                 EntryKind::Directory
                     if !status.is_linked && (is_folder || destination.is_keyed) =>
                 {

@@ -11,7 +11,8 @@ use howdah_io::{Location, at_once};
 
 use super::{SUCCESS_MARKER, Staging, clash, old_results};
 use crate::attempt::Product;
-use crate::resume::{self, Lease};
+use crate::fingerprint::{self};
+use crate::resume::Lease;
 use crate::{Destination, work_dir};
 
 pub(super) struct Renamed<'a> {
@@ -36,7 +37,8 @@ impl<'a> Renamed<'a> {
             let is_directory = ancestor.status()?.is_some_and(|status| status.is_directory());
             ensure!(is_directory, "a file stands in the place of a directory above it");
             // A resumed job comes to the same name, which its receipts have.
-            let root = ancestor.child(format!("{DRAFT_PREFIX}{:016x}", resume::digest(&parking)?));
+            let root =
+                ancestor.child(format!("{DRAFT_PREFIX}{:016x}", fingerprint::digest(&parking)?));
             lease.note_draft(&root, &parking);
             if lease.is_resumed && root.store_uri() == parking.store_uri() {
                 // What is not there is made again.

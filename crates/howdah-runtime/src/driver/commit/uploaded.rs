@@ -7,74 +7,16 @@
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use howdah_io::store::{DRAFT_PREFIX, Existing, NewFile, Ticket};
+use howdah_io::store::{Existing, NewFile, Ticket};
 use howdah_io::{Location, at_once};
 
 use super::{SUCCESS_MARKER, Staging, already_exists, clash, old_results};
 use crate::attempt::Product;
-use crate::resume::{Claim, Lease};
-use crate::{Destination, terminal, work_dir};
-
-const CLAIM: &str = "claim";
-
-pub(super) fn is_claim(name: &str) -> bool {
-    name.strip_prefix(DRAFT_PREFIX) == Some(CLAIM)
-}
-
-fn claim_of(output: &Location) -> Location {
-    output.child([DRAFT_PREFIX, CLAIM].concat())
-}
-
-pub(super) fn ensure_unclaimed(output: &Location) -> Result<()> {
-    ensure!(
-        claim_of(output).status()?.is_none(),
-        "another job is writing output directory {output}; if that job is dead, run `howdah clean` or remove the directory"
-    );
-    Ok(())
-}
-
-/// Whether the claim on the output is this one, if there is any. Somebody may have removed it, and
-/// another job made its own.
-fn is_held(Claim { output, token, .. }: &Claim) -> Result<Option<bool>> {
-    let file = claim_of(output);
-    file.status()?.map(|_| Ok(file.read()? == token.as_bytes())).transpose()
-}
-
-/// Gives up `claim`, with all uploads that are open, and any part files of a commit that was cut
-/// short.
-pub(crate) fn release(claim: &Claim) -> Result<()> {
-    let (output, is_held) = (&claim.output, is_held(claim)?);
-    if is_held == Some(false) {
-        return Ok(());
-    }
-    // Another job's output or work directory may lie inside.
-    let is_anothers = |path: &Path| {
-        let inside = path.strip_prefix(output.in_store()).unwrap_or(path);
-        let mut directories =
-            inside.ancestors().skip(1).filter(|name| !name.as_os_str().is_empty());
-        inside.to_string_lossy().contains(DRAFT_PREFIX)
-            || directories.any(|name| ensure_unclaimed(&output.child(name)).is_err())
-    };
-    let aborted = output.act("abort the open uploads in", |store, path| {
-        store.uploads().map_or(Ok(()), |uploads| uploads.abort_all(path, &is_anothers))
-    });
-    if is_held.is_some() {
-        if !claim.completing.is_empty() && output.child(SUCCESS_MARKER).status()?.is_none() {
-            at_once::try_map(output, &claim.completing, |name| {
-                work_dir::remove(&output.child(name))
-            })?;
-        }
-        claim_of(output).remove()?;
-    }
-    if claim.is_new {
-        // Some servers keep a directory that has become empty.
-        let _ = output.act("remove", |store, path| store.remove(path, false));
-    }
-    aborted
-}
+use crate::resume::Lease;
+use crate::resume::claim::{Claim, claim_of, ensure_unclaimed, is_held, release};
+use crate::{Destination, terminal};
 
 pub(super) struct Uploaded<'a> {
     destination: &'a Destination,

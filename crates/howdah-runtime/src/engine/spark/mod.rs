@@ -24,7 +24,7 @@ use application::{Application, Reply};
 pub(crate) use node::serve_node;
 use node::{ACCEPTED, Errand, FAILURE_SUFFIX, Order, REFUSED};
 
-use super::{Engine, FailurePlace, Observer, Sight, Work};
+use super::{Engine, EngineChoice, FailurePlace, Observer, Sight, Work};
 use crate::attempt::{Pass, Report};
 use crate::failure::Failure;
 use crate::{PathRefusal, Secrets, terminal, work_dir};
@@ -58,7 +58,16 @@ pub struct SparkSettings {
     pub user: String,
 }
 
-pub(super) struct Spark {
+impl From<SparkSettings> for EngineChoice {
+    fn from(settings: SparkSettings) -> Self {
+        let resources = format!("{} MiB for each task on Spark", settings.memory >> 20);
+        let create =
+            move |scratch: &Location| Box::new(Spark::new(settings.clone(), scratch.clone())) as _;
+        Self { has_nodes: true, resources, create: Box::new(create) }
+    }
+}
+
+struct Spark {
     settings: SparkSettings,
     scratch: Location,
     /// Absent until the first job, and after one that was stopped.
@@ -83,7 +92,7 @@ impl<E: Into<anyhow::Error>> From<E> for Setback {
 }
 
 impl Spark {
-    pub(super) fn new(settings: SparkSettings, scratch: Location) -> Self {
+    fn new(settings: SparkSettings, scratch: Location) -> Self {
         Self { settings, scratch, application: None, submitted: 0, cores: 1, seen: HashSet::new() }
     }
 

@@ -19,11 +19,11 @@ pub(crate) const DIFFERENT_FLOW: &str = "the job's `define` made another flow in
 #[derive(Serialize, Deserialize)]
 pub(crate) struct TypedCode {
     /// The name of the job's type, and its value.
-    pub(super) job: String,
-    pub(super) parameters: Vec<u8>,
+    pub(crate) job: String,
+    pub(crate) parameters: Vec<u8>,
     pub(crate) settings: Settings,
     /// That of the driver's draft, for a task to compare with its own.
-    pub(super) signature: String,
+    pub(crate) signature: String,
     pub(crate) stages: Vec<StageCode>,
     /// Each cached file as the job names it, whether it is unpacked, and its copy.
     pub(crate) cached: Vec<(OsString, bool, Parcel)>,

@@ -66,21 +66,21 @@ fn panic_error(payload: &(dyn Any + Send)) -> Error {
 }
 
 /// Says which file the offsets are in from now on, and what ends its records if it is text.
-pub(super) fn begin_file(file: &InputFile, delimiter: Option<&Delimiter>) {
+pub(crate) fn begin_file(file: &InputFile, delimiter: Option<&Delimiter>) {
     *INPUT.lock().unwrap_or_else(PoisonError::into_inner) =
         Some((file.clone(), delimiter.cloned()));
     OFFSET.set(NO_RECORD);
 }
 
 /// Adds the file and the record that this thread was mapping to `error`.
-pub(super) fn at_record(error: Error) -> Error {
+pub(crate) fn at_record(error: Error) -> Error {
     let Some((file, delimiter)) = INPUT.lock().unwrap_or_else(PoisonError::into_inner).clone()
     else {
         return error;
     };
     let (name, offset) = (&file.location, OFFSET.get());
     let place = match delimiter.as_ref().and_then(|delimiter| look_up(&file, delimiter, offset)) {
-        _ if delimiter == Some(crate::cache::dataset::delimiter()) => "a dataset".to_owned(),
+        _ if delimiter == Some(crate::records::dataset_delimiter()) => "a dataset".to_owned(),
         _ if offset == NO_RECORD => name.to_string(),
         None => format!("{name}, at byte offset {offset}"),
         Some((number, text)) => {
@@ -93,7 +93,7 @@ pub(super) fn at_record(error: Error) -> Error {
 
 /// Adds the key that was being reduced to `error`.
 #[cold]
-pub(super) fn at_key(error: Error, key: &str) -> Error {
+pub(crate) fn at_key(error: Error, key: &str) -> Error {
     reword(error, |message| format!("{message}\n  key: {}", excerpt(key.as_bytes())))
 }
 

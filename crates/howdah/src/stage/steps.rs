@@ -1,9 +1,12 @@
 //! The user's mappers and reducers, and what they are given.
 
+use std::marker::PhantomData;
 use std::path::Path;
 
 use anyhow::Result;
+use howdah_runtime::Folder;
 
+use crate::Format;
 use crate::{Emitter, Settings};
 
 /// Turns each record `R` into any number of pairs. Each split gets a fresh one.
@@ -144,4 +147,12 @@ impl<'a> Task<'a> {
     pub fn settings(&self) -> &'a Settings {
         self.settings
     }
+}
+
+/// A second output for a mapper or a reducer, which writes to it with
+/// [`emit_to`](crate::Emitter::emit_to).
+pub struct SideOutput<K, V> {
+    pub(crate) folder: Folder,
+    pub(crate) format: Format,
+    pub(crate) types: PhantomData<fn(K, V)>,
 }

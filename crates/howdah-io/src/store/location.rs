@@ -12,7 +12,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::store::{Existing, LocalStore, NewFile, Place, Status, Store, registry};
+use super::{Existing, LocalStore, NewFile, Place, Status, Store, registry};
+use crate::at_once::Latency;
 
 /// A file on any store, in a form that a plan can hold, whatever bytes its name has.
 ///
@@ -232,6 +233,12 @@ mod whole_bytes {
             true => OsString::deserialize(source),
             false => BString::deserialize(source).map(|bytes| OsString::from_vec(bytes.into())),
         }
+    }
+}
+
+impl From<&Location> for Latency {
+    fn from(place: &Location) -> Self {
+        if place.is_remote() { Self::High } else { Self::Low }
     }
 }
 

@@ -6,8 +6,8 @@
 
 use std::io;
 
-use crate::input::Pair;
-use crate::text::MAX_RECORD_BYTES;
+use super::Pair;
+use crate::MAX_RECORD_BYTES;
 
 pub(crate) const HEADER_BYTES: usize = 8;
 
