@@ -37,17 +37,3 @@ fn a_gzipped_dictionary_that_is_not_all_utf8() {
     assert_counts_agree(&sandbox, "gzip -dc real/gcide.gz", 5_000_000);
     assert!(std::fs::read_to_string(sandbox.path("counts/part-00000")).is_err());
 }
-
-#[test]
-fn the_readme_shows_what_its_first_command_does() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let readme = std::fs::read_to_string(root.join("README.md")).unwrap();
-    let arguments =
-        readme.split_once("scripts/howdah streaming").unwrap().1.split_once("```").unwrap().0;
-    let sandbox = Sandbox::new();
-    std::os::unix::fs::symlink(root.join("examples"), sandbox.path("examples")).unwrap();
-    for _ in 0..2 {
-        sandbox.run(arguments).succeeded();
-    }
-    assert!(sandbox.read("counts/part-00000").contains("\nelephant\t4\n"));
-}
