@@ -12,16 +12,11 @@ use crate::sandbox::eventually;
 fn the_list_and_the_help_go_to_stdout() {
     let sandbox = Sandbox::new();
     sandbox.example("> list").succeeded();
-    assert_eq!(
-        sandbox
-            .read("list")
-            .lines()
-            .take_while(|line| *line != "Example:")
-            .filter(|line| line.starts_with("  "))
-            .count(),
-        10
-    );
-    for line in sandbox.read("list").lines().filter(|line| line.starts_with("  ")) {
+    let list = sandbox.read("list");
+    let list = list.split_once("Example:").unwrap().0;
+    let listed = list.lines().filter(|line| line.starts_with("  "));
+    assert_eq!(listed.clone().count(), 10);
+    for line in listed {
         let (name, about) = line.trim().split_once(' ').unwrap();
         sandbox.example(&format!("{name} -help > help")).succeeded();
         let help = sandbox.read("help");
