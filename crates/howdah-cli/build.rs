@@ -5,8 +5,10 @@ use std::process::Command;
 
 fn main() {
     println!("cargo::rerun-if-env-changed=HOWDAH_GIT");
-    if let Some(url) = std::env::var("HOWDAH_GIT").ok().or_else(repository) {
-        println!("cargo::rustc-env=HOWDAH_BUILT_FROM={}", as_url(&url));
+    if let Some(url) =
+        std::env::var("HOWDAH_GIT").ok().filter(|own| !own.is_empty()).or_else(repository)
+    {
+        println!("cargo::rustc-env=HOWDAH_BUILT_FROM={}", without_credentials(&url));
     }
 }
 
@@ -26,17 +28,12 @@ fn behind_cargos_copy(origin: &str) -> Option<String> {
     Some(fetched.lines().next()?.rsplit(['\t', ' ']).next()?.to_owned())
 }
 
-/// What Cargo takes for one of git's remotes, less any credentials.
-fn as_url(remote: &str) -> String {
-    match (remote.split_once("://"), remote.split_once(':')) {
-        (Some((scheme @ ("http" | "https"), rest)), _) => {
-            let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
-            format!("{scheme}://{}/{path}", authority.rsplit('@').next().unwrap_or(authority))
-        }
-        (Some(_), _) => remote.to_owned(),
-        (None, Some((host, path))) if !host.contains('/') => format!("ssh://{host}/{path}"),
-        (None, _) => format!("file://{remote}"),
-    }
+fn without_credentials(remote: &str) -> String {
+    let Some((scheme @ ("http" | "https"), rest)) = remote.split_once("://") else {
+        return remote.to_owned();
+    };
+    let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+    format!("{scheme}://{}/{path}", authority.rsplit('@').next().unwrap_or(authority))
 }
 
 fn git(arguments: &[&str]) -> Option<String> {

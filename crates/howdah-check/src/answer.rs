@@ -9,8 +9,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use howdah_io::Location;
-use howdah_io::input::Auto;
-use howdah_io::input::{InputFormat, UnitInput};
+use howdah_io::input::{Auto, InputFormat, UnitInput};
 use howdah_io::listing::InputFile;
 use howdah_io::split::Split;
 use howdah_io::text::{Delimiter, excerpt};

@@ -112,13 +112,15 @@ const SPLITS: Dependence = Dependence {
 };
 const ORDER: Dependence = Dependence {
     name: "the order of values",
-    likely_cause: "Hadoop gives a key's values in any order; use a secondary sort, or declare that the job uses Howdah's \
+    likely_cause: "Hadoop gives a key's values in any order; use a secondary sort, with fields enough \
+                   in both the key and the comparator that no two records tie; or declare that the job uses Howdah's \
         input order with -D howdah.input-order=true",
 };
 const REDUCERS: Dependence = Dependence {
     name: "the number of reducers",
     likely_cause: "each reducer sees only its own keys, so a top ten or a total is one for each partition; set one reducer \
-        if that is meant, and else see that it prints its last key",
+        if that is meant; under a secondary sort, partition by the first field with KeyFieldBasedPartitioner; \
+                   and else see that it prints its last key",
 };
 const LAST_KEY: Dependence = Dependence {
     name: "the number of reducers, and where each one's input ends",

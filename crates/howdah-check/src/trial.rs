@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use howdah_config::own;
-use howdah_config::{Configuration, job};
+use howdah_config::{Configuration, job, own};
 use howdah_io::Location;
 use howdah_runtime::{Rehearsal, Setup, SideFile, Twist};
 

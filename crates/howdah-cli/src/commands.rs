@@ -70,17 +70,24 @@ impl Command {
             // Their options may have one dash, as they had in the job.
             Some("resume" | "debug") => {
                 let is_hadoops = |word: &&mut OsString| {
-                    ["-cmdenv", "-jobconf", "-help"].iter().any(|own| *word == own)
+                    ["-cmdenv", "-files", "-jobconf", "-help"].iter().any(|own| *word == own)
                 };
                 words
                     .iter_mut()
                     .filter(is_hadoops)
                     .for_each(|word| *word = format!("-{}", word.display()).into());
             }
-            // Only the command itself has the help of a parser of its own.
-            Some("help") if words.len() > 2 => {
-                words.remove(1);
-                words.push("--help".into());
+            // These have parsers of their own, and so help of their own.
+            Some("help") => {
+                let asked = |end: usize| {
+                    [&words[..1], &words[2..end.min(words.len())], &["--help".into()]].concat()
+                };
+                words = match words.get(2).and_then(|name| name.to_str()) {
+                    Some("streaming" | "check") => asked(3),
+                    Some("example") => asked(4),
+                    Some("fs") => [asked(3), words[3..].to_vec()].concat(),
+                    _ => words,
+                };
             }
             _ => {}
         }

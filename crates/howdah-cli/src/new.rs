@@ -88,10 +88,7 @@ impl New {
             Language::Python => PYTHON,
             Language::Rust => {
                 ensure_crate_name(&name)?;
-                let git = self.git.as_deref().or(option_env!("HOWDAH_BUILT_FROM"));
-                let git =
-                    git.context("this howdah was not built from a git repository; add --git URL")?;
-                values.push(("\"{{git}}\"", serde_json::to_string(git)?));
+                values.push(("\"{{git}}\"", serde_json::to_string(&self.repository()?)?));
                 RUST
             }
         };
@@ -119,6 +116,26 @@ impl New {
         let place = shlex::try_quote(&shown)?;
         terminal::output(format_args!("Made {shown}. To run and test it:\n  cd {place}{commands}"));
         Ok(())
+    }
+
+    /// In the form that Cargo takes, which is none of git's short ones.
+    fn repository(&self) -> Result<String> {
+        let given = self.git.as_deref().filter(|own| !own.is_empty());
+        let remote = given.or(option_env!("HOWDAH_BUILT_FROM"));
+        let remote =
+            remote.context("this howdah was not built from a git repository; add --git URL")?;
+        let path = match remote.split_once(':') {
+            Some(("file", path)) => path.strip_prefix("//").unwrap_or(path),
+            Some((_, rest)) if rest.starts_with("//") => return Ok(remote.to_owned()),
+            Some((host, path)) if !host.contains('/') => return Ok(format!("ssh://{host}/{path}")),
+            _ => remote,
+        };
+        let found = std::fs::canonicalize(path).with_context(|| {
+            format!(
+                "Howdah's repository is not at {remote} on this machine; say where with --git URL"
+            )
+        })?;
+        Ok(format!("file://{}", found.display()))
     }
 }
 

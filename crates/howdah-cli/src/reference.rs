@@ -13,7 +13,18 @@ use crate::{commands, example, streaming};
 
 pub(crate) fn completions(shell: Shell) -> Result<String> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut all_commands(), "howdah", &mut script);
+    let mut howdah = all_commands();
+    if shell == Shell::Bash {
+        // To clap no long option has one dash, but bash offers an operand's values just as well.
+        let spellings = command_line::documented().map(|own| own.spelling.clone());
+        let words = Arg::new("WORD").value_parser(Vec::from_iter(
+            spellings.filter(|own| !own.starts_with("--") && own != "-D"),
+        ));
+        for name in ["streaming", "check"] {
+            howdah = howdah.mut_subcommand(name, |own| own.arg(words.clone()));
+        }
+    }
+    clap_complete::generate(shell, &mut howdah, "howdah", &mut script);
     Ok(String::from_utf8(script)?)
 }
 

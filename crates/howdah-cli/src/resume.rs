@@ -7,8 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use howdah_config::own;
-use howdah_config::{paths, resume};
+use howdah_config::{own, paths, resume};
 use howdah_io::Location;
 use howdah_runtime::resume::{Purpose, Unfinished};
 use howdah_runtime::terminal;
@@ -32,6 +31,9 @@ pub(crate) struct Resume {
     /// Another place for scratch files; all that was kept is then made again
     #[arg(long, value_name = "DIR")]
     work_dir: Option<String>,
+    /// A failure may have advised it, for the job's own command line
+    #[arg(long, hide = true)]
+    files: Option<String>,
 }
 
 #[derive(Args)]
@@ -69,6 +71,10 @@ fn parse_range(text: &str) -> Result<Range<u64>> {
 
 impl Resume {
     pub(crate) fn run(self, purpose: Purpose) -> Result<ExitCode> {
+        ensure!(
+            self.files.is_none(),
+            "every task would see another file, so start the job anew, with -files"
+        );
         let mut job = Unfinished::find(&resume::cards()?, self.job.as_deref())?;
         if purpose != Purpose::Resume {
             job.ensure_task_failed()?;

@@ -9,8 +9,7 @@ use howdah_io::secrets;
 use howdah_runtime::resume::{Invocation, Keeping, Recipe, Request};
 use howdah_runtime::{Setup, terminal};
 
-use crate::own;
-use crate::{Configuration, engine, paths, variables};
+use crate::{Configuration, engine, own, paths, variables};
 
 /// The variables that a resumed job has as they first were. All others it inherits anew.
 const KEPT_VARIABLES: [&str; 4] =

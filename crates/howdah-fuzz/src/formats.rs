@@ -4,8 +4,7 @@ use std::io::{self, Cursor, Read};
 
 use howdah_io::codec::{Codec, Encoder};
 use howdah_io::sequence::{Layout, SequenceReader, SequenceWriter, View};
-use howdah_io::writable::PairSource;
-use howdah_io::writable::{Kind, Kinds, from_long, typed_bytes};
+use howdah_io::writable::{Kind, Kinds, PairSource, from_long, typed_bytes};
 
 use crate::Target;
 

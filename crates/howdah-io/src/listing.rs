@@ -192,8 +192,9 @@ impl<'a> Listing<'a> {
             EntryKind::DeadLink => {
                 bail!("input {location} is a broken link to {}", location.read_link()?.display())
             }
-            // Depth first, so that links in a circle fail before they multiply.
-            _ if is_opened && status.is_linked => Entry::Files(self.open_all(self.open(&place)?)?),
+            _ if !is_match && is_opened && status.is_linked && location.leads_in_a_circle() => {
+                bail!("input {location} is a link to a directory that holds it; remove the link")
+            }
             _ if is_opened => Entry::Directory(place),
             _ if self.subdirectories == Subdirectories::Refuse
                 && Some(&location) != self.output =>

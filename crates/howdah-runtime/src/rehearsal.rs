@@ -5,8 +5,7 @@ use std::sync::Arc;
 use howdah_io::Location;
 use serde::{Deserialize, Serialize};
 
-use crate::fingerprint::{self};
-use crate::{Combining, Plan, Sink};
+use crate::{Combining, Plan, Sink, fingerprint};
 
 /// What is done otherwise than usual.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

@@ -25,8 +25,7 @@ pub(crate) struct TypedCode {
     /// That of the driver's draft, for a task to compare with its own.
     pub(crate) signature: String,
     pub(crate) stages: Vec<StageCode>,
-    /// Each cached file as the job names it, whether it is unpacked, and its copy.
-    pub(crate) cached: Vec<(OsString, bool, Parcel)>,
+    pub(crate) cached: Vec<Cached>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,6 +33,15 @@ pub(crate) struct StageCode {
     pub(crate) signature: String,
     /// For each file of its input, if that is a table.
     pub(crate) dialects: Vec<Dialect>,
+}
+
+/// A file in the cache.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Cached {
+    /// As the job names it.
+    pub(crate) name: OsString,
+    pub(crate) is_unpacked: bool,
+    pub(crate) copy: Parcel,
 }
 
 impl Code for TypedCode {

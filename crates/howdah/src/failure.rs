@@ -7,9 +7,8 @@ use std::sync::{Mutex, Once, PoisonError};
 
 use anyhow::{Error, Result, anyhow};
 use howdah_io::listing::InputFile;
-use howdah_io::text::excerpt;
-use howdah_io::text::{Delimiter, TextReader};
-use howdah_runtime::terminal;
+use howdah_io::text::{Delimiter, TextReader, excerpt};
+use howdah_runtime::{Sieve, terminal};
 
 /// The offset while no record is being mapped.
 pub(crate) const NO_RECORD: u64 = u64::MAX;
@@ -25,9 +24,16 @@ thread_local! {
     static PANIC: Cell<(String, String)> = const { Cell::new((String::new(), String::new())) };
 }
 
-/// The file that this task is mapping. A program built with `panic = "abort"` has no other way to
-/// it.
-static INPUT: Mutex<Option<(InputFile, Option<Delimiter>)>> = Mutex::new(None);
+/// What this task is mapping. A program built with `panic = "abort"` has no other way to it.
+static INPUT: Mutex<Input> = Mutex::new(Input::Nothing);
+
+#[derive(Clone)]
+enum Input {
+    Nothing,
+    Dataset,
+    /// With what ends its records, if it is text.
+    File(InputFile, Option<Delimiter>),
+}
 
 /// Runs `code`, and makes an error of a panic.
 pub(crate) fn catch<T>(code: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -59,8 +65,14 @@ fn panic_error(payload: &(dyn Any + Send)) -> Error {
     let text = payload.downcast_ref::<&str>().copied();
     let message = text.or(payload.downcast_ref::<String>().map(String::as_str));
     let (place, backtrace) = PANIC.take();
-    if !backtrace.is_empty() && howdah_runtime::is_task() {
-        terminal::print(format_args!("stack backtrace:\n{}", backtrace.trim_end()));
+    if !backtrace.is_empty() && howdah_runtime::is_task() && !Sieve::is_installed() {
+        // The frames of the hook and of the runtime are the same each time.
+        let own = backtrace.split_once("rust_begin_unwind\n").map_or(&*backtrace, |own| own.1);
+        let frames = own.lines().take_while(|line| !line.contains("run_chain"));
+        terminal::print(format_args!(
+            "stack backtrace of the panic at {place}:\n{}",
+            Vec::from_iter(frames).join("\n")
+        ));
     }
     anyhow!("panicked at {place}: {}", message.unwrap_or("(no message)"))
 }
@@ -68,19 +80,24 @@ fn panic_error(payload: &(dyn Any + Send)) -> Error {
 /// Says which file the offsets are in from now on, and what ends its records if it is text.
 pub(crate) fn begin_file(file: &InputFile, delimiter: Option<&Delimiter>) {
     *INPUT.lock().unwrap_or_else(PoisonError::into_inner) =
-        Some((file.clone(), delimiter.cloned()));
+        Input::File(file.clone(), delimiter.cloned());
     OFFSET.set(NO_RECORD);
+}
+
+/// Says that the file is one of a dataset, whose name and bytes mean nothing to users.
+pub(crate) fn begin_dataset() {
+    *INPUT.lock().unwrap_or_else(PoisonError::into_inner) = Input::Dataset;
 }
 
 /// Adds the file and the record that this thread was mapping to `error`.
 pub(crate) fn at_record(error: Error) -> Error {
-    let Some((file, delimiter)) = INPUT.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    else {
-        return error;
+    let (file, delimiter) = match INPUT.lock().unwrap_or_else(PoisonError::into_inner).clone() {
+        Input::Nothing => return error,
+        Input::Dataset => return reword(error, |message| format!("{message}\n  input: a dataset")),
+        Input::File(file, delimiter) => (file, delimiter),
     };
     let (name, offset) = (&file.location, OFFSET.get());
     let place = match delimiter.as_ref().and_then(|delimiter| look_up(&file, delimiter, offset)) {
-        _ if delimiter == Some(crate::records::dataset_delimiter()) => "a dataset".to_owned(),
         _ if offset == NO_RECORD => name.to_string(),
         None => format!("{name}, at byte offset {offset}"),
         Some((number, text)) => {

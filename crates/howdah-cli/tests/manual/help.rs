@@ -37,6 +37,20 @@ fn each_command_has_examples_that_it_accepts() {
 }
 
 #[test]
+fn asking_for_help_runs_nothing() {
+    let sandbox = Sandbox::with(&[("precious", "")]);
+    for (words, text) in [
+        ("fs -rm precious", "Remove files"),
+        ("streaming loadtb", "-mapper COMMAND"),
+        ("example sort precious out", "Sorts lines"),
+        ("shim install", "Lay out"),
+    ] {
+        assert!(printed(&sandbox, &format!("howdah help {words}")).contains(text), "{words}");
+    }
+    assert_eq!(sandbox.list("."), ["precious"]);
+}
+
+#[test]
 fn bash_completes_commands_and_the_options_of_each_parser() {
     let complete = |words: &str| {
         let script = format!(
@@ -47,6 +61,7 @@ fn bash_completes_commands_and_the_options_of_each_parser() {
     };
     assert_eq!(complete("str"), "streaming");
     assert_eq!(complete("streaming --numR"), "--numReduceTasks");
+    assert_eq!(complete("streaming -input a -ma"), "-mapper");
     assert_eq!(complete("check --mem"), "--memory");
     assert_eq!(complete("fs -getm"), "-getmerge");
     assert_eq!(complete("example grep --pat"), "--pattern");

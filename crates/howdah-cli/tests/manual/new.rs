@@ -17,6 +17,7 @@ fn it_writes_over_nothing_and_refuses_what_cargo_would() {
         ("full", "is no empty directory"),
         ("file", "is no empty directory"),
         ("'a b' --lang rust", "cannot name a crate"),
+        ("a --lang rust --git gone", "is not at gone"),
         ("howdah --lang rust", "cannot be called"),
     ] {
         sandbox.finish(&mut sandbox.as_user(&format!("howdah new {arguments}"))).failed(1, &[text]);
@@ -29,10 +30,18 @@ fn it_writes_over_nothing_and_refuses_what_cargo_would() {
 
 #[test]
 fn a_rust_job_takes_the_library_from_the_given_repository() {
-    let sandbox = Sandbox::new();
-    sandbox
-        .finish(&mut sandbox.as_user("howdah new jobs/my-job --lang Rust --git file:///a/b"))
-        .succeeded();
-    let manifest = sandbox.read("jobs/my-job/Cargo.toml");
-    assert!(manifest.contains("name = \"my-job\"") && manifest.contains("git = \"file:///a/b\""));
+    for (git, url) in [
+        ("https://a.test/b", "https://a.test/b"),
+        ("git@a.test:b/c", "ssh://git@a.test/b/c"),
+        ("/usr/", "file:///usr"),
+    ] {
+        let sandbox = Sandbox::new();
+        let script = format!("howdah new jobs/my-job --lang Rust --git {git}");
+        sandbox.finish(&mut sandbox.as_user(&script)).succeeded();
+        let manifest = sandbox.read("jobs/my-job/Cargo.toml");
+        assert!(
+            manifest.contains("name = \"my-job\"")
+                && manifest.contains(&format!("git = \"{url}\""))
+        );
+    }
 }

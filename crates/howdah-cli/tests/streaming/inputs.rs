@@ -36,14 +36,14 @@ fn a_tree_is_read_in_the_order_of_its_paths_however_wide_it_is() {
         sandbox.write(format!("d/{name}"), format!("k\t{name}\n"));
         expected += &format!("k\t{name}\n");
     }
-    let link = |to, name| std::os::unix::fs::symlink(to, sandbox.path(name)).unwrap();
+    let link = |to, name: &str| std::os::unix::fs::symlink(to, sandbox.path(name)).unwrap();
     link("../elsewhere", "d/00");
     let job = "-input d -inputformat KeyValueTextInputFormat \
                -D mapreduce.input.fileinputformat.input.dir.recursive=true";
     assert_eq!(sandbox.result_of(job), expected);
 
-    ["elsewhere/circle", "elsewhere/twin"].into_iter().for_each(|name| link(".", name));
-    sandbox.run(&format!("{job} -output never")).failed(5, &["circle is a broken link"]);
+    (100..400).for_each(|name| link("..", &format!("d/{name}/up")));
+    sandbox.run(&format!("{job} -output never")).failed(5, &["d/100/up is a link to a directory"]);
 }
 
 #[test]

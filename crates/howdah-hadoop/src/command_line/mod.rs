@@ -134,6 +134,9 @@ fn unknown(word: &str) -> anyhow::Error {
         );
     }
     let name = word.trim_start_matches('-').to_ascii_lowercase();
+    if name == "reducers" {
+        return anyhow!("{word} is for typed jobs; in Streaming it is {}", Opt::NumReduceTasks);
+    }
     let distance = |option: &&Definition| {
         strsim::osa_distance(&name, &option.spelling.trim_start_matches('-').to_ascii_lowercase())
     };
@@ -171,6 +174,7 @@ mod tests {
     fn mistakes_are_named() {
         for (line, message) in [
             ("-mapper -reducer cat", "-mapper needs a value"),
+            ("--reducers 3", "it is -numReduceTasks"),
             ("-mapper wc -l", "unknown option -l"),
             ("-mapper python m.py", "`m.py` belongs to no option"),
             ("-input a -numreducetasks 2", "did you mean -numReduceTasks?"),

@@ -284,15 +284,10 @@ impl Manner {
 
 fn ensure_no_loop(directory: &Place, status: &Status, target: &Place) -> Result<()> {
     if status.is_linked {
-        let (real, location) = (real_path(directory)?, directory.locate()?);
-        if location
-            .ancestors()
-            .skip(1)
-            .any(|above| above.canonicalize().is_ok_and(|above| above == real))
-        {
+        if directory.locate()?.leads_in_a_circle() {
             return Err(anyhow!("`{directory}': Is a link to a directory that holds it"));
         }
-        if real_path(target)?.starts_with(real) {
+        if real_path(target)?.starts_with(real_path(directory)?) {
             return Err(anyhow!("`{directory}': Is a link to a directory that holds its copy"));
         }
     }

@@ -36,7 +36,7 @@ Examples:
   howdah fs -text 'hdfs:///sample/*'";
 
 /// The text of `-help`.
-pub fn help() -> String {
+fn help() -> String {
     describe(Caller::Howdah, &[], true) + "\n\n" + EPILOGUE
 }
 

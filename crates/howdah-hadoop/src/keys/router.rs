@@ -40,7 +40,7 @@ pub(crate) struct Route<'a, 'unit> {
 
 impl<'a, 'unit> Route<'a, 'unit> {
     pub(crate) fn new(router: &'a Router, output: &'a mut ShuffleOutput<'unit>) -> Self {
-        let place = Some(u64::from(output.unit().number_in_job) << 40);
+        let place = Some(output.unit().first_place());
         Self { router, output, encoded: Encoded::default(), place }
     }
 

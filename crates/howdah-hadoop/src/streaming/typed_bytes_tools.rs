@@ -5,8 +5,7 @@ use std::io::{BufRead, Write};
 use anyhow::{Context, Result};
 use howdah_config::{Configuration, input, paths};
 use howdah_io::codec::{Codec, Encoder};
-use howdah_io::input::Auto;
-use howdah_io::input::{Cutting, FileInput, InputFormat};
+use howdah_io::input::{Auto, Cutting, FileInput, InputFormat};
 use howdah_io::sequence::{Layout, SequenceWriter};
 use howdah_io::store::Existing;
 

@@ -13,8 +13,7 @@ use crate::codec::Codec;
 use crate::listing::InputFile;
 use crate::split::Split;
 use crate::window::{Window, damaged};
-use crate::writable::{Kind, Kinds, typed_bytes, vint};
-use crate::writable::{Pair, PairSource};
+use crate::writable::{Kind, Kinds, Pair, PairSource, typed_bytes, vint};
 
 /// What a reader makes of keys and values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

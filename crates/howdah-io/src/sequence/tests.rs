@@ -1,10 +1,8 @@
 use super::*;
 use crate::codec::{Codec, Encoder, WRITTEN};
-use crate::input::Auto;
-use crate::input::InputFormat;
 use crate::input::tests::{Pairs, read_in_splits};
-use crate::writable::PairSource;
-use crate::writable::{Kind, Kinds, from_long};
+use crate::input::{Auto, InputFormat};
+use crate::writable::{Kind, Kinds, PairSource, from_long};
 
 fn write(layout: Layout, pairs: &Pairs, threads: usize, step: usize) -> Vec<u8> {
     let (mut writer, mut file) = (Box::new(SequenceWriter::new(layout, threads)), Vec::new());

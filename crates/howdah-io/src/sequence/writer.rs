@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::header::Header;
 use super::{MARKER_BYTES, SYNC_ESCAPE, SYNC_INTERVAL};
 use crate::codec::{Codec, Crew, Encoder};
-use crate::writable::frame;
-use crate::writable::{Kinds, vint};
+use crate::writable::{Kinds, frame, vint};
 
 /// The keys and values of a block, as in Hadoop.
 const BLOCK_BYTES: usize = 1_000_000;

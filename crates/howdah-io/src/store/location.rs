@@ -135,6 +135,12 @@ impl Location {
         store.join(self.in_store().strip_prefix("/").unwrap_or(self.in_store()))
     }
 
+    /// Whether it is a link to a directory on the way to it, so that a walk would never end.
+    pub fn leads_in_a_circle(&self) -> bool {
+        let target = self.identity();
+        self.ancestors().skip(1).any(|above| above.canonicalize().is_ok_and(|own| own == target))
+    }
+
     /// The URI of its store if that is remote, and else nothing.
     pub fn store_uri(&self) -> &str {
         let Root::Remote(length) = self.root else { return "" };

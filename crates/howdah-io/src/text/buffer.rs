@@ -3,8 +3,7 @@
 use std::io::{self, ErrorKind, Read};
 
 use super::{Block, Delimiter};
-use crate::MAX_RECORD_BYTES;
-use crate::{progress, window};
+use crate::{MAX_RECORD_BYTES, progress, window};
 
 /// Small, because a job may read thousands of tiny streams.
 const FIRST_CAPACITY: usize = 8 << 10;

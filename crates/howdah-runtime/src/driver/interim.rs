@@ -18,6 +18,9 @@ use crate::work_dir;
 /// One that the driver has read itself is kept for a resumed driver, if it is no larger.
 const MOST_KEPT_BYTES: u64 = 16 << 20;
 
+/// But a loop must not fill the disk with them.
+const MOST_KEPT_IN_ALL: u64 = 256 << 20;
+
 /// Says that this process reads the interim output `directory`.
 pub fn note_read(directory: &Location) {
     read_ones().insert(directory.to_path_buf());
@@ -63,6 +66,7 @@ pub enum Standing {
 pub(super) struct Interim {
     all: Vec<(Arc<Location>, Standing)>,
     named: usize,
+    kept_bytes: u64,
 }
 
 impl Interim {
@@ -99,8 +103,12 @@ impl Interim {
         for (directory, _) in self.all.extract_if(.., |own| Arc::strong_count(&own.0) == 1) {
             stamps().remove(&**directory);
             let is_read = read_ones().remove(&**directory) && is_resumable;
-            if !(is_read && work_dir::size(&directory).is_ok_and(|size| size <= MOST_KEPT_BYTES)) {
-                work_dir::discard(&directory);
+            let size = is_read.then(|| work_dir::size(&directory).ok()).flatten();
+            match size
+                .filter(|&size| size <= MOST_KEPT_BYTES.min(MOST_KEPT_IN_ALL - self.kept_bytes))
+            {
+                Some(size) => self.kept_bytes += size,
+                None => work_dir::discard(&directory),
             }
         }
     }

@@ -32,7 +32,7 @@ pub use setup::Setup;
 use workplace::Workplace;
 
 use crate::engine::Engine;
-use crate::fingerprint::{self};
+use crate::fingerprint;
 use crate::resume::{INPUT, Ingredients, Recipe, Shipped};
 use crate::signals::Watch;
 use crate::work_dir::{self, JobDir};

@@ -2,8 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use howdah_io::input::SplitSizing;
-use howdah_io::input::{Cutting, FileInput, InputFormat};
+use howdah_io::input::{Cutting, FileInput, InputFormat, SplitSizing};
 use howdah_io::listing::InputFile;
 use howdah_io::output::OutputFormat;
 use howdah_io::text::Delimiter;

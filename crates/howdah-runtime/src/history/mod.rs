@@ -17,7 +17,7 @@ mod writer;
 use std::fs::TryLockError;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::thread::{self};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};

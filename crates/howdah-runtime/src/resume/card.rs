@@ -137,8 +137,8 @@ impl CardFile {
         loop {
             ensure!(
                 plan::is_id(id) && Card::read(&path).is_some(),
-                "nothing is kept of a job {id}; it has succeeded, was cleaned, or failed over \
-                 three days ago"
+                "nothing is kept of a job {id}; it has succeeded, was cleaned, was followed by \
+                 another with the same output, or failed over three days ago"
             );
             if let Some(own) = Self::take(&path) {
                 return Ok(own);

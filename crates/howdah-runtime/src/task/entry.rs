@@ -11,8 +11,7 @@ use howdah_io::{Location, progress};
 use super::{Task, lifeline, sieve};
 use crate::attempt::{Briefing, Pass};
 use crate::failure::Failure;
-use crate::work_dir;
-use crate::{Code, Plan, Twist, parcel, signals};
+use crate::{Code, Plan, Twist, parcel, signals, work_dir};
 
 const COMMAND: &str = "howdah_task_";
 

@@ -37,8 +37,9 @@ use shuffle_output::Sorter;
 pub use sieve::Sieve;
 
 use crate::attempt::{Assignment, Note, Pass, Product, Report};
-use crate::fingerprint::{self};
-use crate::{Builtin, Code, Plan, Sink, Source, Stage, Twist, UserCounters, history, side_files};
+use crate::{
+    Builtin, Code, Plan, Sink, Source, Stage, Twist, UserCounters, fingerprint, history, side_files,
+};
 
 /// Enough for a thread of any codec, with the blocks that wait for it.
 const CODEC_THREAD_BYTES: usize = 64 << 20;

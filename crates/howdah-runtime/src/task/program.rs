@@ -78,6 +78,11 @@ pub struct Unit<'a> {
 }
 
 impl Unit<'_> {
+    /// A number for its first record, from which its others count on. No two of a job have one.
+    pub fn first_place(&self) -> u64 {
+        u64::from(self.number_in_job) << 40
+    }
+
     /// Adds to a built-in counter. It takes a lock, so call it with totals.
     pub fn count(&self, counter: Builtin, amount: u64) {
         self.tally().counters.add(counter, amount);

@@ -68,6 +68,11 @@ impl Sieve {
         Self::of(false)
     }
 
+    /// Whether this task is one of the many replays of `howdah debug`.
+    pub fn is_installed() -> bool {
+        SIEVE.get().is_some()
+    }
+
     /// Whether the next record is let through. If so, `text` may be asked what that is.
     ///
     /// Now and then it first calls `settle`, to wait until user code has taken all records so far.

@@ -12,8 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Data;
 use crate::codec::Form;
-use crate::codec::saved::read_record;
-use crate::records::dataset_delimiter;
+use crate::codec::saved::{delimiter, read_record};
 
 /// Pairs that one job [saves](crate::Pairs::save), for the driver to [read](Self::read) or for
 /// later jobs to [load](crate::Flow::load). They are never turned into text.
@@ -49,7 +48,7 @@ impl<K: Data, V: Data> Dataset<K, V> {
                 }
                 None => {
                     let Some(file) = files.next() else { return Ok(None) };
-                    reader = Some(TextReader::whole(&file, &dataset_delimiter())?);
+                    reader = Some(TextReader::whole(&file, &delimiter())?);
                 }
             }
         };

@@ -138,34 +138,19 @@ fn cannot_read<T>() -> String {
 }
 
 /// Why a value does not fit the compact form.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
+    #[error("a part of it is untagged, flattened or skipped, which a key cannot be")]
     NeedsNames,
+    #[error("serde cannot tell std::cmp::Reverse from its content; use howdah::Descending")]
     Reverse,
+    #[error("equal hash maps and sets serialize differently; use BTreeMap or BTreeSet")]
     Hashed,
+    #[error("its Serialize and its Deserialize do not handle the same fields")]
     Mismatch,
+    #[error("{0}")]
     Custom(Box<str>),
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::NeedsNames => {
-                "a part of it is untagged, flattened or skipped, which a key cannot be"
-            }
-            Self::Hashed => {
-                "equal hash maps and sets serialize differently; use BTreeMap or BTreeSet"
-            }
-            Self::Reverse => {
-                "serde cannot tell std::cmp::Reverse from its content; use howdah::Descending"
-            }
-            Self::Mismatch => "its Serialize and its Deserialize do not handle the same fields",
-            Self::Custom(message) => message,
-        })
-    }
-}
-
-impl std::error::Error for Error {}
 
 impl serde::ser::Error for Error {
     fn custom<T: fmt::Display>(message: T) -> Self {

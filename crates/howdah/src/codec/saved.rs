@@ -7,7 +7,7 @@ use std::cell::RefCell;
 
 use anyhow::Result;
 use howdah_io::Location;
-use howdah_io::text::Record;
+use howdah_io::text::{Delimiter, Record};
 use howdah_shuffle::{Damaged, key};
 use serde::Serialize;
 
@@ -15,6 +15,10 @@ use super::{Data, Form};
 
 /// With this first, no file looks like compressed data or starts with a byte order mark.
 const MARK: u8 = b'#';
+
+pub(crate) fn delimiter() -> Delimiter {
+    Delimiter::Custom(vec![0])
+}
 
 pub(crate) fn write_record(pair: &impl Serialize, form: Form, out: &mut Vec<u8>) -> Result<()> {
     thread_local!(static ENCODED: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });

@@ -1,14 +1,13 @@
 //! A job as `define` has described it, before any file has been looked at.
 
-use std::ffi::OsString;
-
 use anyhow::{Result, ensure};
 use howdah_io::Location;
 use howdah_io::input::FileInput;
 use howdah_io::output::OutputFormat;
 use howdah_io::table::Dialect;
-use howdah_runtime::{Combining, Folder, Parcel};
+use howdah_runtime::{Combining, Folder};
 
+use crate::code::Cached;
 use crate::{Input, Output, Records, Table};
 
 #[derive(Default)]
@@ -19,8 +18,7 @@ pub(crate) struct Draft {
     pub(crate) targets: Vec<Target>,
     /// Each folder that is written, and whether as a side output.
     pub(crate) folders: Vec<(Folder, bool)>,
-    /// Each cached file as the job names it, whether it is unpacked, and its copy.
-    pub(crate) cached: Vec<(OsString, bool, Parcel)>,
+    pub(crate) cached: Vec<Cached>,
 }
 
 pub(crate) struct DraftStage {

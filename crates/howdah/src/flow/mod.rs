@@ -10,9 +10,9 @@ mod groups;
 mod pairs;
 mod paths;
 mod sources;
+mod writable;
 
 use std::cell::RefCell;
-use std::ffi::OsString;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
@@ -20,14 +20,15 @@ use anyhow::{Context, Error, Result, ensure};
 use howdah_runtime::{Folder, Parcel, UserCounters};
 
 pub(crate) use draft::{Draft, DraftSink, Origin, Reading, Target};
-pub use formats::{Records, Writable};
+pub use formats::Records;
 pub use groups::Groups;
 pub use pairs::Pairs;
 pub use paths::{Input, Output};
 pub use sources::{JsonLines, Lines, Rows};
+pub use writable::Writable;
 
 use crate::SideOutput;
-use crate::code::{DIFFERENT_FLOW, TypedCode};
+use crate::code::{Cached, DIFFERENT_FLOW, TypedCode};
 use crate::codec::Form;
 use crate::stage::{Chain, Exit, StageProgram};
 use crate::{CachedFile, Counter, CounterSet, Data, Dataset, Format, Settings};
@@ -190,21 +191,21 @@ impl<'a> Flow<'a> {
     }
 
     fn cache(&self, path: &Path, unpack: bool) -> Result<PathBuf> {
-        let find = |cached: &[(OsString, bool, Parcel)]| {
-            let found =
-                cached.iter().find(|(name, is_unpacked, _)| name == path && *is_unpacked == unpack);
-            found.map(|(_, _, copy)| copy.clone())
+        let find = |cached: &[Cached]| {
+            let found = cached.iter().find(|own| own.name == path && own.is_unpacked == unpack);
+            found.map(|own| own.copy.clone())
         };
         let copy = match self.place {
             Place::Task(task) => find(&task.plan.program.cached).context(DIFFERENT_FLOW)?,
             Place::Driver(session) => {
                 let cached = &mut self.draft.borrow_mut().cached;
+                let make = || {
+                    let copy = session.cache(path, unpack)?;
+                    anyhow::Ok(Cached { name: path.into(), is_unpacked: unpack, copy })
+                };
                 match find(cached) {
                     Some(copy) => copy,
-                    None => cached
-                        .push_mut((path.into(), unpack, session.cache(path, unpack)?))
-                        .2
-                        .clone(),
+                    None => cached.push_mut(make()?).copy.clone(),
                 }
             }
         };

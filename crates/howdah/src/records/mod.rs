@@ -6,17 +6,10 @@ mod row;
 mod row_reader;
 mod table;
 
-use howdah_io::text::Delimiter;
-
 pub use line::Line;
 pub use parse::{Parse, ParseError};
 pub use row::{Column, Row};
 pub use table::Table;
-
-/// What ends a record of a dataset.
-pub(crate) fn dataset_delimiter() -> Delimiter {
-    Delimiter::Custom(vec![0])
-}
 
 /// The name of `T` without its modules, unless it has type parameters.
 pub(crate) fn short_name<T>() -> &'static str {

@@ -30,7 +30,8 @@ pub(super) fn as_text(bytes: &[u8]) -> Option<&str> {
 }
 
 /// Bytes that are not what they were [parsed](Parse::parse) as. It shows them, and says why.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct ParseError(Box<str>);
 
 impl ParseError {
@@ -40,11 +41,3 @@ impl ParseError {
         Self(format!("`{}` is not a valid {name}: {reason}", excerpt(text)).into())
     }
 }
-
-impl fmt::Display for ParseError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
-    }
-}
-
-impl std::error::Error for ParseError {}

@@ -20,7 +20,8 @@ pub(super) struct RowReader<'a> {
 }
 
 /// What is wrong, and in which field if that is known.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{}", (self.0).0)]
 pub(super) struct Fault(Box<(String, Option<usize>)>);
 
 type Read<T> = Result<T, Fault>;
@@ -260,11 +261,3 @@ impl de::Error for Fault {
         Self(Box::new((message.to_string(), None)))
     }
 }
-
-impl fmt::Display for Fault {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.0.fmt(formatter)
-    }
-}
-
-impl std::error::Error for Fault {}

@@ -27,7 +27,7 @@ const OPTIONS: [(&str, &str, Effect, &str); 8] = [
     ("files", "PATH[#NAME],...", Effect::Ships { unpack: false }, "Files or directories for each task's directory"),
     ("archives", "PATH[#NAME],...", Effect::Ships { unpack: true }, "Zip, jar, tar or tgz files to unpack there"),
     ("fs", "URI", Effect::Sets(paths::DEFAULT_STORE), "Where plain paths are, such as hdfs://HOST:PORT [default: file:///]"),
-    ("reducers", "N", Effect::Sets(job::REDUCERS), "The number of reducers and part files [default: 1]"),
+    ("reducers", "N", Effect::Sets(job::REDUCERS), "The number of reducers and part files, unless the job fixes it [default: 1]"),
     ("check", "", Effect::Checks, "Write nothing, but try on a sample whether the answer would hold on a cluster"),
     ("spark-conf", "NAME=VALUE", Effect::DefinesForSpark, "A property of Spark's; it may be repeated"),
 ];

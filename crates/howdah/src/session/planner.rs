@@ -1,8 +1,7 @@
 //! Makes a plan of a draft: lists and cuts the inputs, and resolves the outputs.
 
 use anyhow::{Context, Result, ensure};
-use howdah_config::own;
-use howdah_config::{Configuration, input, job, output};
+use howdah_config::{Configuration, input, job, output, own};
 use howdah_io::Location;
 use howdah_io::input::{Cutting, FileInput, InputFormat};
 use howdah_io::listing::InputFile;
@@ -15,6 +14,7 @@ use super::{Session, survey};
 use crate::Table;
 use crate::cache::dataset;
 use crate::code::{StageCode, TypedCode};
+use crate::codec::saved;
 use crate::flow::{Draft, DraftSink, Origin, Reading, Target};
 
 pub(super) struct Planner<'a> {
@@ -109,7 +109,7 @@ impl<'a> Planner<'a> {
             Origin::Dataset(directory) => {
                 let is_gone = self.session.driver.borrow().standing(&directory) == Standing::Gone;
                 let files = if is_gone { Vec::new() } else { dataset::list(&directory)? };
-                (self.cut(files, crate::records::dataset_delimiter())?, Vec::new())
+                (self.cut(files, saved::delimiter())?, Vec::new())
             }
             Origin::Files(names, reading) => {
                 let patterns = input::patterns(self.config, &names.0)?;

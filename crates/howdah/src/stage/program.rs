@@ -10,8 +10,7 @@ use howdah_shuffle::SortedInput;
 
 use super::lane::{Gate, Outputs};
 use super::{Chain, Emitter, Exit, Feed, Lane, Router, TextFeed};
-use crate::failure;
-use crate::{Settings, Task};
+use crate::{Settings, Task, failure};
 
 /// What a mapper's output may grow to before it moves on. It stays in a core's own cache.
 const MAP_BUFFER_BYTES: usize = 256 << 10;

@@ -31,25 +31,16 @@ pub(crate) fn lines<K, V>(
 ) -> Result<()> {
     let file = feed.file();
     mapper.setup(&out.task())?;
-    let Some(find) = finder else {
-        let map = |record: Record<'_>, (), out: &mut Emitter<'_, K, V>| {
-            mapper.map(Line { record, file }, out).map(|()| true)
-        };
-        for_each(feed, out, |_| (), map)?;
-        return mapper.cleanup(out);
+    let mut map = |record: Record<'_>, out: &mut Emitter<'_, K, V>| {
+        mapper.map(Line { record, file }, out).map(|()| true)
     };
-    let (mut reader, mut places, sieve) = (feed.text()?, Vec::new(), Sieve::of_maps());
-    while !sieve.is_some_and(Sieve::is_spent)
-        && let Some(block) = reader.next_block()?
-    {
-        let (found, others) = block.search(find, &mut places);
-        out.lane().records.update(|before| before + (found.len() + others) as u64);
-        for record in found.into_iter().filter(|record| attend(sieve, record.bytes())) {
-            OFFSET.set(record.offset);
-            let result = mapper.map(Line { record, file }, out);
-            out.check().and(result)?;
-        }
-        OFFSET.set(NO_RECORD);
+    let mut places = Vec::new();
+    match finder {
+        None => for_each(feed, out, |_| (), |record, (), out| map(record, out))?,
+        Some(find) => for_each_block(feed, out, |block, out| {
+            let (found, others) = block.search(find, &mut places);
+            Ok(take_each(found.into_iter(), out, &mut map)? + others as u64)
+        })?,
     }
     mapper.cleanup(out)
 }
@@ -126,6 +117,7 @@ pub(crate) fn dataset<K: Data, V: Data>(
     out: &mut Emitter<'_, K, V>,
 ) -> Result<()> {
     let source = &feed.input.first().0.location;
+    failure::begin_dataset();
     for_each(
         feed,
         out,
@@ -177,29 +169,61 @@ fn for_each<K, V, B: Copy>(
     examine: impl Fn(Block<'_>) -> B,
     mut take: impl FnMut(Record<'_>, B, &mut Emitter<'_, K, V>) -> Result<bool>,
 ) -> Result<()> {
-    let (mut places, mut records) = (Vec::new(), 0);
-    let (mut reader, sieve) = (feed.text()?, Sieve::of_maps());
-    // One test for each record serves both the watchdog and the sieve.
-    let never = AtomicBool::new(false);
-    let is_routine = if sieve.is_some() { &never } else { progress::has_moved() };
-    while !sieve.is_some_and(Sieve::is_spent)
+    let mut places = Vec::new();
+    for_each_block(
+        feed,
+        out,
+        #[inline(always)]
+        |block, out| {
+            let finding = examine(block);
+            take_each(
+                block.records(&mut places),
+                out,
+                #[inline(always)]
+                |record, out| take(record, finding, out),
+            )
+        },
+    )
+}
+
+/// Calls `take` with each block. That returns how many records of input it has.
+#[inline(always)]
+fn for_each_block<K, V>(
+    feed: TextFeed<'_>,
+    out: &mut Emitter<'_, K, V>,
+    mut take: impl FnMut(Block<'_>, &mut Emitter<'_, K, V>) -> Result<u64>,
+) -> Result<()> {
+    let (mut reader, mut records) = (feed.text()?, 0);
+    while !Sieve::of_maps().is_some_and(Sieve::is_spent)
         && let Some(block) = reader.next_block()?
     {
-        let finding = examine(block);
-        for record in block.records(&mut places) {
-            if !is_routine.load(Ordering::Relaxed) && !attend(sieve, record.bytes()) {
-                continue;
-            }
-            OFFSET.set(record.offset);
-            let result = take(record, finding, out);
-            // What failed in the emitter came first.
-            out.check()?;
-            records += u64::from(result?);
-        }
+        records += take(block, out)?;
         OFFSET.set(NO_RECORD);
     }
     out.lane().records.set(records);
     Ok(())
+}
+
+#[inline(always)]
+fn take_each<'a, K, V>(
+    records: impl Iterator<Item = Record<'a>>,
+    out: &mut Emitter<'_, K, V>,
+    mut take: impl FnMut(Record<'_>, &mut Emitter<'_, K, V>) -> Result<bool>,
+) -> Result<u64> {
+    // One test for each record serves both the watchdog and the sieve.
+    let (sieve, never, mut count) = (Sieve::of_maps(), AtomicBool::new(false), 0);
+    let is_routine = if sieve.is_some() { &never } else { progress::has_moved() };
+    for record in records {
+        if !is_routine.load(Ordering::Relaxed) && !attend(sieve, record.bytes()) {
+            continue;
+        }
+        OFFSET.set(record.offset);
+        let result = take(record, out);
+        // What failed in the emitter came first.
+        out.check()?;
+        count += u64::from(result?);
+    }
+    Ok(count)
 }
 
 /// Notes progress, and returns whether `record` is to be mapped.

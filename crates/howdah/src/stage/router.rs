@@ -60,7 +60,7 @@ impl<'a> Router<'a> {
         let PairBatch { bytes, ends } = batch;
         lane.outlet.shuffle(&mut |shuffle, shuffled| {
             // Each record of a job has a place of its own, whichever task or thread emits it.
-            let places = (u64::from(shuffle.unit().number_in_job) << 40) + *shuffled..;
+            let places = shuffle.unit().first_place() + *shuffled..;
             let mut start = 0;
             for (&[key_end, end], place) in ends.iter().zip(places) {
                 let key = &bytes[start..key_end];

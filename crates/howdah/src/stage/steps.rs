@@ -6,8 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use howdah_runtime::Folder;
 
-use crate::Format;
-use crate::{Emitter, Settings};
+use crate::{Emitter, Format, Settings};
 
 /// Turns each record `R` into any number of pairs. Each split gets a fresh one.
 ///

@@ -4,8 +4,7 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use anyhow::Result;
-use howdah_config::own;
-use howdah_config::{Configuration, paths, resume, shipping};
+use howdah_config::{Configuration, own, paths, resume, shipping};
 use howdah_io::secrets;
 use howdah_runtime::resume::Recipe;
 use howdah_runtime::{Secrets, Unit};

@@ -5,7 +5,8 @@ use howdah_config::{Configuration, job, nearest_name};
 
 use super::protocol;
 use super::routing::{
-    self, COMPARATOR, COMPARATOR_OPTIONS, PARTITIONER_FIELDS, PARTITIONER_OPTIONS, Rule,
+    self, COMPARATOR, COMPARATOR_OPTIONS, Order, PARTITIONER_FIELDS, PARTITIONER_OPTIONS,
+    Partitioning,
 };
 use super::steps::Steps;
 use crate::command_line::{CommandLine, Opt, PROTOCOLS};
@@ -94,13 +95,13 @@ fn of_setting(setting: &str) -> Option<String> {
 fn of_key_fields(config: &Configuration, steps: &Steps, advice: &mut Vec<String>) -> Result<()> {
     let (ordering, partitioning) = (routing::ordering(config)?, routing::partitioning(config)?);
     let options = config.get(COMPARATOR_OPTIONS)?;
-    if options.is_some() && ordering != Rule::KeyFields {
+    if options.is_some() && ordering != Order::KeyFields {
         advice.push(format!(
             "{COMPARATOR_OPTIONS} is ignored without -D {COMPARATOR}=org.apache.hadoop.mapred.lib.KeyFieldBasedComparator"
         ));
     }
     for name in [PARTITIONER_OPTIONS, PARTITIONER_FIELDS] {
-        if config.get(name)?.is_some() && partitioning != Rule::KeyFields {
+        if config.get(name)?.is_some() && partitioning != Partitioning::KeyFields {
             advice.push(format!("{name} is ignored without -partitioner org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner"));
         }
     }
@@ -121,12 +122,13 @@ fn of_key_fields(config: &Configuration, steps: &Steps, advice: &mut Vec<String>
         let users = [
             (
                 "comparator",
-                (ordering == Rule::KeyFields)
+                (ordering == Order::KeyFields)
                     .then(|| routing::key_fields(config, COMPARATOR_OPTIONS)),
             ),
             (
                 "partitioner",
-                (partitioning == Rule::KeyFields).then(|| routing::partitioner_fields(config)),
+                (partitioning == Partitioning::KeyFields)
+                    .then(|| routing::partitioner_fields(config)),
             ),
         ];
         for (user, fields) in users {

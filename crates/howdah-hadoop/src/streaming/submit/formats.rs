@@ -2,15 +2,13 @@
 
 use anyhow::{Context, Result, ensure};
 use howdah_config::{Configuration, input, output, paths};
-use howdah_io::Location;
-use howdah_io::MAX_RECORD_BYTES;
 use howdah_io::codec::Codec;
-use howdah_io::input::{Auto, FixedLength, KeyValue, Xml};
-use howdah_io::input::{Cutting, FileInput, InputFormat};
+use howdah_io::input::{Auto, Cutting, FileInput, FixedLength, InputFormat, KeyValue, Xml};
 use howdah_io::output::OutputFormat;
 use howdah_io::sequence::View;
 use howdah_io::text::Delimiter;
 use howdah_io::writable::Kinds;
+use howdah_io::{Location, MAX_RECORD_BYTES};
 
 use super::classes::Classes;
 use crate::command_line::{CommandLine, Opt};

@@ -10,8 +10,7 @@ mod steps;
 
 use anyhow::Result;
 use howdah_check::Trial;
-use howdah_config::own;
-use howdah_config::{Configuration, job, output, paths};
+use howdah_config::{Configuration, job, output, own, paths};
 use howdah_io::output::OutputFormat;
 use howdah_io::secrets;
 use howdah_runtime::{Combining, Folder, Parts, Plan, Setup, Shuffle, Sink, Source, Stage};

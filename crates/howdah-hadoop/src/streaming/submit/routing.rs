@@ -4,8 +4,7 @@ use anyhow::{Context, Result, ensure};
 use howdah_config::{Configuration, paths};
 use howdah_io::sequence::{SequenceReader, View};
 use howdah_io::store::Place;
-use howdah_io::writable::PairSource;
-use howdah_io::writable::{Kind, Kinds};
+use howdah_io::writable::{Kind, Kinds, PairSource};
 use howdah_runtime::SideFile;
 
 use super::classes::Classes;
@@ -21,34 +20,40 @@ const PARTITION_FILE: &str = "mapreduce.totalorderpartitioner.path";
 const USUAL_PARTITION_FILE: &str = "_partition.lst";
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Rule {
+pub(super) enum Partitioning {
+    Hash,
+    KeyFields,
+    TotalOrder,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Order {
     /// By the key as a whole, in the way of its kind.
     Natural,
     KeyFields,
-    /// A total order, or a reversed one.
-    Other,
+    Reversed,
 }
 
-const PARTITIONERS: Classes<Rule> = Classes(&[
-    ("KeyFieldBasedPartitioner", Rule::KeyFields),
-    ("HashPartitioner", Rule::Natural),
-    ("TotalOrderPartitioner", Rule::Other),
+const PARTITIONERS: Classes<Partitioning> = Classes(&[
+    ("KeyFieldBasedPartitioner", Partitioning::KeyFields),
+    ("HashPartitioner", Partitioning::Hash),
+    ("TotalOrderPartitioner", Partitioning::TotalOrder),
 ]);
 
-const COMPARATORS: Classes<Rule> = Classes(&[
-    ("KeyFieldBasedComparator", Rule::KeyFields),
-    ("Text$Comparator", Rule::Natural),
-    ("BytesWritable$Comparator", Rule::Natural),
-    ("LongWritable$Comparator", Rule::Natural),
-    ("LongWritable$DecreasingComparator", Rule::Other),
+const COMPARATORS: Classes<Order> = Classes(&[
+    ("KeyFieldBasedComparator", Order::KeyFields),
+    ("Text$Comparator", Order::Natural),
+    ("BytesWritable$Comparator", Order::Natural),
+    ("LongWritable$Comparator", Order::Natural),
+    ("LongWritable$DecreasingComparator", Order::Reversed),
 ]);
 
-pub(super) fn partitioning(config: &Configuration) -> Result<Rule> {
+pub(super) fn partitioning(config: &Configuration) -> Result<Partitioning> {
     let of_new_api = config.get_or("mapreduce.job.partitioner.class", "HashPartitioner")?;
     PARTITIONERS.choose("-partitioner", &config.get_or("mapred.partitioner.class", &of_new_api)?)
 }
 
-pub(super) fn ordering(config: &Configuration) -> Result<Rule> {
+pub(super) fn ordering(config: &Configuration) -> Result<Order> {
     COMPARATORS.choose(COMPARATOR, &config.get_or(COMPARATOR, "Text$Comparator")?)
 }
 
@@ -60,23 +65,25 @@ pub(super) fn router(
     shipped: &[SideFile],
 ) -> Result<Router> {
     let partitioner = match partitioning(config)? {
-        Rule::Natural => Partitioner::HashCode,
-        Rule::KeyFields => {
+        Partitioning::Hash => Partitioner::HashCode,
+        Partitioning::KeyFields => {
             partitioner_fields(config)?.map_or(Partitioner::JavaString, Partitioner::Fields)
         }
-        Rule::Other => match partition_file(config, shipped)?.filter(|_| partitions > 1) {
-            None => Partitioner::Sampled,
-            Some(file) => Partitioner::Ranges(
-                read_starts(&file, kinds.0)
-                    .with_context(|| format!("the partition file {file}"))?,
-            ),
-        },
+        Partitioning::TotalOrder => {
+            match partition_file(config, shipped)?.filter(|_| partitions > 1) {
+                None => Partitioner::Sampled,
+                Some(file) => Partitioner::Ranges(
+                    read_starts(&file, kinds.0)
+                        .with_context(|| format!("the partition file {file}"))?,
+                ),
+            }
+        }
     };
     let mut router = Router { kinds, partitioner, order: None };
     let (order, needed) = match ordering(config)? {
-        Rule::Natural => (None, kinds.0),
-        Rule::KeyFields => (key_fields(config, COMPARATOR_OPTIONS)?.map(KeyOrder), Kind::Text),
-        Rule::Other => (Some(KeyOrder::of_bytes_reversed()?), Kind::Long),
+        Order::Natural => (None, kinds.0),
+        Order::KeyFields => (key_fields(config, COMPARATOR_OPTIONS)?.map(KeyOrder), Kind::Text),
+        Order::Reversed => (Some(KeyOrder::of_bytes_reversed()?), Kind::Long),
     };
     if let Some(order) = order.filter(|_| partitions > 0) {
         ensure!(
@@ -123,7 +130,8 @@ pub(super) fn field_separator(config: &Configuration) -> Result<String> {
 }
 
 pub(super) fn has_partition_file(config: &Configuration, shipped: &[SideFile]) -> Result<bool> {
-    Ok(partitioning(config)? == Rule::Other && partition_file(config, shipped)?.is_some())
+    Ok(partitioning(config)? == Partitioning::TotalOrder
+        && partition_file(config, shipped)?.is_some())
 }
 
 /// The file that the property names, or else one that is shipped or here under Hadoop's usual name.

@@ -11,7 +11,7 @@ use howdah_io::{Location, at_once};
 
 use super::{SUCCESS_MARKER, Staging, clash, old_results};
 use crate::attempt::Product;
-use crate::fingerprint::{self};
+use crate::fingerprint;
 use crate::resume::Lease;
 use crate::{Destination, work_dir};
 
