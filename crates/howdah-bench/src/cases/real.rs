@@ -32,6 +32,7 @@ pub(super) fn all() -> Vec<Case> {
         grep("linux-grep", "Count what `CONFIG_\\w+` matches", WHOLE, r"CONFIG_\w+"),
         grep("linux-tree-grep", "The same in the tree", TREE, r"CONFIG_\w+"),
         grep("linux-grep-often", "What `0x[0-9a-f]+` matches", WHOLE, "0x[0-9a-f]+"),
+        regex_mapper(),
     ]
 }
 
@@ -41,4 +42,12 @@ fn grep(name: &str, job: &str, input: Input, pattern: &str) -> Case {
         format!(r#"rg -oIN --no-ignore '{pattern}' "$IN" | {count} | {}"#, sort("-k1,1nr -k2"));
     let howdah = example(&format!(r#"grep "$IN" --pattern '{pattern}' {RECURSIVE}"#));
     Case::new(name, job, input, [howdah, peer("ripgrep", &pipeline, TWICE)])
+}
+
+fn regex_mapper() -> Case {
+    let classes = "-mapper RegexMapper -combiner LongSumReducer -reducer LongSumReducer";
+    let howdah = streaming(&format!(r"-D 'mapreduce.mapper.regex=CONFIG_\w+' {classes}"));
+    let pipeline = format!(r#"rg -oIN 'CONFIG_\w+' "$IN" | {AWK_COUNT} | {}"#, sort("-k1,1"));
+    let contenders = [howdah, peer("ripgrep", &pipeline, TWICE)];
+    Case::new("linux-regex", "linux-grep with `RegexMapper`", WHOLE, contenders)
 }

@@ -188,3 +188,25 @@ fn only_a_stock_mapper_before_a_shuffle_gets_finer_splits_than_in_hadoop() {
         assert_eq!(run.framework("Map output records"), 5000);
     }
 }
+
+#[test]
+fn regex_mapper_finds_in_many_lines_at_once_what_it_would_in_each() {
+    let text = "abc one\nx ABC\nsinging abc\n\nabc\nend abc";
+    for text in [text.to_owned() + "\n", text.replace('\n', "\r\n")] {
+        let sandbox = Sandbox::with(&[("in", &text)]);
+        for (pattern, expected) in [
+            ("^abc", "abc\t2\n"),
+            ("(?i)abc$", "ABC\t1\nabc\t3\n"),
+            (r"one\s*x?", "one\t1\n"),
+            ("(?<=end )abc", "abc\t1\n"),
+            (r"one\nx", ""),
+        ] {
+            let job =
+                "-input in -output out --overwrite -mapper RegexMapper -reducer LongSumReducer";
+            let run =
+                sandbox.run(&format!("{job} -D 'mapreduce.mapper.regex={pattern}'")).succeeded();
+            assert_eq!(sandbox.read("out/part-00000"), expected, "{pattern}");
+            assert_eq!(run.framework("Map input records"), 6);
+        }
+    }
+}

@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use anyhow::{Context, Result};
 use fancy_regex::{Regex, RegexBuilder};
+use regex_automata::MatchKind;
+use regex_automata::util::prefilter::Prefilter;
 use serde::{Deserialize, Serialize};
 
 /// Stands for a byte that is not UTF-8. Like Java's U+FFFD it is no letter, but it moves no offset.
@@ -77,18 +79,24 @@ fn without_set_operators(text: &str) -> String {
 pub(crate) struct JavaRegex {
     pattern: String,
     regex: Regex,
+    /// Finds the few texts with which every match begins, if that is quick.
+    starts: Option<Prefilter>,
 }
 
 impl TryFrom<String> for JavaRegex {
     type Error = anyhow::Error;
 
     fn try_from(pattern: String) -> Result<Self> {
-        let regex = RegexBuilder::new(&translate(&pattern))
+        let translated = translate(&pattern);
+        let regex = RegexBuilder::new(&translated)
             // Each place that is tried counts, so any limit would be one on the length of a line.
             .backtrack_limit(usize::MAX)
             .build()
             .with_context(|| format!("the regular expression `{pattern}`"))?;
-        Ok(Self { pattern, regex })
+        let tree = regex_syntax::parse(&translated).ok();
+        let starts =
+            tree.and_then(|tree| Prefilter::from_hir_prefix(MatchKind::LeftmostFirst, &tree));
+        Ok(Self { pattern, regex, starts: starts.filter(Prefilter::is_fast) })
     }
 }
 
@@ -102,6 +110,12 @@ impl JavaRegex {
     /// The number of its groups, of which the whole match is the first.
     pub(crate) fn groups(&self) -> usize {
         self.regex.captures_len()
+    }
+
+    /// What finds the first place in many lines at which a match may start, if there is such a thing.
+    pub(super) fn finder(&self) -> Option<impl Fn(&[u8]) -> Option<usize>> {
+        let starts = self.starts.as_ref()?;
+        Some(|text: &[u8]| Some(starts.find(text, (0..text.len()).into())?.start))
     }
 
     /// Calls `take` with the place of `group` in each match that has it.

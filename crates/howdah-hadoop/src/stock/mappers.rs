@@ -33,18 +33,29 @@ impl StockMapper {
     }
 
     /// Maps all of `reader`, and returns the number of its records.
-    pub(crate) fn map(&self, reader: Reader<'_>, mut emit: impl Emit) -> Result<u64> {
+    pub(crate) fn map(&self, mut reader: Reader<'_>, mut emit: impl Emit) -> Result<u64> {
         let (Kinds(keys, values), one, file) = (reader.kinds(), from_long(1), reader.file);
         let mut buffer = Vec::new();
         match self {
             Self::Identity => reader.for_each(emit),
             Self::Inverse => reader.for_each(|key, value| emit(value, key)),
-            Self::Regex(regex, group) => reader.for_each(|_, value| {
-                let text = values.text(value, &mut buffer);
-                regex
-                    .for_each_match(text, *group, |found| emit(&text[found], &one))
-                    .with_context(|| format!("RegexMapper failed on input {}", file.location))
-            }),
+            Self::Regex(regex, group) => {
+                let mut search = |text: &[u8]| {
+                    regex
+                        .for_each_match(text, *group, |found| emit(&text[found], &one))
+                        .with_context(|| format!("RegexMapper failed on input {}", file.location))
+                };
+                let Some((find, lines)) = regex.finder().zip(reader.as_text()) else {
+                    return reader.for_each(|_, value| search(values.text(value, &mut buffer)));
+                };
+                let (mut records, mut places) = (0, Vec::new());
+                while let Some(block) = lines.next_block()? {
+                    let (found, others) = block.search(&find, &mut places);
+                    records += (found.len() + others) as u64;
+                    found.iter().try_for_each(|line| search(line.bytes()))?;
+                }
+                Ok(records)
+            }
             Self::Tokens(_) => reader.for_each(|_, value| {
                 let words = values.text(value, &mut buffer).split(u8::is_ascii_whitespace);
                 words.filter(|word| !word.is_empty()).try_for_each(|word| emit(word, &one))
