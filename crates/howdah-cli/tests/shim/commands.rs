@@ -137,3 +137,10 @@ fn a_list_that_cannot_be_written_fails_no_job() {
     let run = sandbox.shim("mapred streaming -fs file:/// -input in -output out").succeeded();
     assert!(run.stderr.contains("the history will lack this job"));
 }
+
+#[test]
+fn the_commands_can_be_run_while_they_are_installed_again() {
+    let script = "for i in $(seq 150); do $HOWDAH shim install ../hadoop; done &>/dev/null &
+                  while kill -0 $! 2>/dev/null; do hadoop version >/dev/null || exit; done";
+    Sandbox::new().shim(script).succeeded();
+}

@@ -97,5 +97,6 @@ fn write(path: &Path, text: &str, mode: u32) -> Result<()> {
         .permissions(Permissions::from_mode(mode))
         .tempfile_in(directory)?;
     draft.write_all(text.as_bytes())?;
-    draft.persist(path).map(drop).with_context(|| format!("cannot write {}", path.display()))
+    // It is closed first, since a file that is open for writing cannot be run.
+    draft.into_temp_path().persist(path).with_context(|| format!("cannot write {}", path.display()))
 }
