@@ -36,7 +36,7 @@ impl Bench {
     /// Puts the scripts and the peers where the contenders look for them.
     pub(crate) fn furnish(&self) -> Result<()> {
         let own = Path::new(env!("CARGO_MANIFEST_DIR"));
-        fs_err::create_dir_all(&self.directory)?;
+        fs_err::create_dir_all(self.directory.join("tmp"))?;
         for source in ["scripts", "../../examples/wordcount"] {
             for entry in fs_err::read_dir(own.join(source))? {
                 let entry = entry?;
@@ -161,6 +161,8 @@ impl Shell<'_> {
         command.env("IN", &self.input).env("WITH", &self.second_input).env("OUT", self.output());
         command.env("HOWDAH", std::env::current_exe()?.with_file_name("howdah"));
         command.env("HOWDAH_HOME", self.directory.join("home"));
+        // A job begins by looking through what failed ones have left there.
+        command.env("TMPDIR", self.directory.join("tmp"));
         command.stdin(Stdio::null()).stdout(Stdio::null());
         command.stderr(fs_err::File::create(&log)?.into_file());
 

@@ -9,8 +9,7 @@ use howdah_runtime::history::JobCard;
 use howdah_runtime::resume::{Purpose, Request};
 use howdah_runtime::{PathRefusal, Setup, SideFile, Tolerance, terminal};
 
-use crate::own;
-use crate::own::{QUIET, WORK_DIR};
+use crate::own::{self, QUIET, WORK_DIR};
 use crate::{Configuration, engine, paths, resume};
 
 /// The number of reducers.

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
+use std::hint::black_box;
 use std::io;
 use std::mem::MaybeUninit;
 use std::num::NonZeroU64;
@@ -10,7 +11,7 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
-use rustix::fs::{Advice, CWD, Mode, RenameFlags, renameat_with};
+use rustix::fs::{Advice, CWD, FallocateFlags, FsWord, Mode, OFlags, RenameFlags, renameat_with};
 use rustix::io::Errno;
 use rustix::pipe::{SpliceFlags, fcntl_getpipe_size, fcntl_setpipe_size, splice};
 
@@ -27,6 +28,52 @@ pub fn prefer_huge_pages(start: *mut u8, length: usize) {
 pub fn release_pages(file: &File, range: Range<u64>) {
     let length = NonZeroU64::new(range.end - range.start);
     let _ = rustix::fs::fadvise(file, range.start, length, Advice::DontNeed);
+}
+
+/// Whether `file` is on ext4 or XFS, which keep a file's bytes just as they are in plain blocks.
+fn is_in_plain_blocks(file: impl AsFd) -> bool {
+    const EXT4_AND_XFS: [FsWord; 2] = [0xef53, 0x5846_5342];
+    rustix::fs::fstatfs(file).is_ok_and(|own| EXT4_AND_XFS.contains(&own.f_type))
+}
+
+/// Opens the file `path` for writes of whole, aligned blocks past the cache, where those are fast.
+pub fn open_direct(path: &Path) -> Option<File> {
+    let flags = OFlags::WRONLY | OFlags::DIRECT | OFlags::CLOEXEC;
+    rustix::fs::open(path, flags, Mode::empty())
+        .ok()
+        .map(File::from)
+        .filter(|own| is_in_plain_blocks(own))
+}
+
+/// Sets aside the blocks for a `range` of `file` at once, where writing it would account for each
+/// on its own. It is a hint.
+pub fn reserve_blocks(file: &File, range: Range<u64>) {
+    if is_in_plain_blocks(file) {
+        let length = range.end - range.start;
+        let _ = rustix::fs::fallocate(file, FallocateFlags::KEEP_SIZE, range.start, length);
+    }
+}
+
+/// Has the allocator keep a few megabytes that are freed, rather than fault them in again.
+pub fn keep_freed_memory() {
+    // glibc raises its thresholds to the largest block that it has unmapped.
+    drop(black_box(Vec::<u8>::with_capacity(2 << 20)));
+}
+
+/// Has this thread's next small allocations come from its own part of the heap.
+///
+/// glibc hands a thread the block that it has last freed, even if another thread allocated that,
+/// and growing such a block takes the other's lock. Code that fills a vector for each key then gets
+/// the same block every time, and the threads keep waiting for each other.
+pub fn shed_foreign_memory() {
+    /// It keeps so many blocks of each size.
+    const KEPT: usize = 7;
+    for size in (24..256).step_by(16) {
+        let take = || black_box([(); KEPT].map(|()| Vec::<u8>::with_capacity(size)));
+        let (kept, own) = (take(), take());
+        // The first fill its store, so that the others go back to where they came from.
+        drop((own, kept));
+    }
 }
 
 /// Renames, unless `to` exists.

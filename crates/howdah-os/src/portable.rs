@@ -13,6 +13,20 @@ pub fn prefer_huge_pages(_start: *mut u8, _length: usize) {}
 /// The closing sync writes them all.
 pub fn release_pages(_file: &File, _range: Range<u64>) {}
 
+/// All writes go through the cache.
+pub fn open_direct(_path: &Path) -> Option<File> {
+    None
+}
+
+/// Writes get their blocks as they come.
+pub fn reserve_blocks(_file: &File, _range: Range<u64>) {}
+
+/// The allocator does as it likes.
+pub fn keep_freed_memory() {}
+
+/// The same.
+pub fn shed_foreign_memory() {}
+
 /// Renames, unless `to` exists. It claims that with something empty, which a rename may replace.
 pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
     let is_directory = from.symlink_metadata()?.is_dir();

@@ -59,8 +59,6 @@ pub(crate) struct Sifting {
 pub(crate) enum Note {
     /// Its process runs.
     Alive(Pulse),
-    /// It has begun its next unit.
-    Begun,
     /// Its sieve has come to the end of these records.
     Reached(Range<u64>),
     /// It has let this one through.
@@ -180,7 +178,7 @@ pub(crate) struct Report {
 /// Output that waits to be committed.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Product {
-    /// All files of one unit, and their [stamp](crate::resume::stamp).
+    /// The files of some units, and their [stamp](crate::resume::stamp).
     Directory(Location, Stamp),
     /// One file on a store that cannot rename: its path in the output, and a hash of its bytes.
     Upload(OsString, u128, Ticket),

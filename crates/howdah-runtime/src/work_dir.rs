@@ -8,6 +8,7 @@
 //!         2                 a cached file
 //!         job-1/            a job's plan and passes
 //!             s0.XX-t3-0/   an attempt: stage 0, task 3. On Spark it is on its node's disk
+//!                 bookmark  which unit it is at
 //!                 7/        the working and temporary directories of unit 7, while it runs
 //!
 //! the shared directory      which is the same one, unless that is remote or the engine is Spark

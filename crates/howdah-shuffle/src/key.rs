@@ -26,21 +26,30 @@ pub fn push_bytes(key: &mut Vec<u8>, mut bytes: &[u8]) -> bool {
 /// Takes a part that [`push_bytes`] wrote from the front of `key`, unless it is cut off.
 ///
 /// `mask` is `0xff` if the part has been [reversed](reverse), and else 0.
-#[inline]
+#[inline(always)]
 pub fn take_bytes<'a>(key: &mut &'a [u8], mask: u8) -> Option<Cow<'a, [u8]>> {
-    let mut bytes = Vec::new();
-    loop {
-        let plain = key.split_off(..find_mark(key, mask)?)?;
-        let is_end = *key.split_off_first()? == mask;
-        if is_end && mask == 0 && bytes.is_empty() {
-            return Some(plain.into());
+    match key.split_at(find_mark(key, mask)?) {
+        (plain, [0, rest @ ..]) if mask == 0 => {
+            *key = rest;
+            Some(plain.into())
         }
-        bytes.extend(plain.iter().map(|byte| byte ^ mask));
-        if is_end {
-            return Some(bytes.into());
-        }
-        bytes.push((key.split_off_first()? ^ mask).wrapping_sub(1));
+        _ => take_changed_bytes(key, mask).map(Cow::Owned),
     }
+}
+
+/// The same for a part that is reversed, or has escapes.
+fn take_changed_bytes(key: &mut &[u8], mask: u8) -> Option<Vec<u8>> {
+    let mut bytes = key.split_off(..=memchr::memchr(mask, key)?)?.split_last()?.1.to_vec();
+    // Encoded numbers are full of escapes, in no order that a branch could learn.
+    let (mut length, mut is_escaped) = (0, false);
+    for at in 0..bytes.len() {
+        let byte = bytes[at] ^ mask;
+        bytes[length] = byte.wrapping_sub(is_escaped.into());
+        is_escaped = !is_escaped & (byte == 1);
+        length += usize::from(!is_escaped);
+    }
+    bytes.truncate(length);
+    (!is_escaped).then_some(bytes)
 }
 
 /// The first byte that is 0 or 1 under `mask`. Most parts end sooner than a call of memchr pays.

@@ -112,7 +112,7 @@ impl JavaRegex {
         self.regex.captures_len()
     }
 
-    /// What finds the first place in many lines at which a match may start, if there is such a thing.
+    /// What finds the first place in many lines at which a match may start, if anything can.
     pub(super) fn finder(&self) -> Option<impl Fn(&[u8]) -> Option<usize>> {
         let starts = self.starts.as_ref()?;
         Some(|text: &[u8]| Some(starts.find(text, (0..text.len()).into())?.start))

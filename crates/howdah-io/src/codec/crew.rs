@@ -61,7 +61,7 @@ impl<J: Send + 'static, R: Send + 'static> Crew<J, R> {
         Some(match self.pending.pop_front()? {
             Pending::Here(job) => (self.work)(job),
             Pending::Elsewhere(result) => {
-                result.recv().unwrap_or_else(|_| Err(io::Error::other("a codec's thread has died")))
+                result.recv().unwrap_or_else(|_| Err(io::Error::other("a thread has died")))
             }
         })
     }

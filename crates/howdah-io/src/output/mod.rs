@@ -3,6 +3,7 @@
 //! A record is first [prepared](OutputFormat::prepare), which any thread can do. A [`PartWriter`]
 //! then takes the prepared records of one part in order.
 
+mod direct;
 mod file;
 mod keyed;
 
@@ -14,7 +15,6 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use file::OutputFile;
-pub use file::release;
 use keyed::KeyedParts;
 
 use crate::codec::{Codec, Encoder};
@@ -103,6 +103,8 @@ pub struct PartTarget {
     pub name: String,
     /// Whether the files must reach the disk.
     pub is_durable: bool,
+    /// Whether such a file may take 6 MiB and two threads to go there directly.
+    pub may_bypass_cache: bool,
     /// How many threads may compress.
     pub threads: usize,
     /// If set, it takes a part of one file in the place of `directory`.

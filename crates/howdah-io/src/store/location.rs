@@ -123,6 +123,14 @@ impl Location {
         uri
     }
 
+    /// Its absolute path on the disk, or else its URI.
+    pub fn full_name(&self) -> String {
+        match self.root {
+            Root::Disk => self.path.to_string_lossy().into_owned(),
+            _ => self.uri().to_string_lossy().into_owned(),
+        }
+    }
+
     /// A path that is the same for all names of this file, as far as can be told.
     ///
     /// Two NameNodes may be one, so they are taken for that.
@@ -178,7 +186,7 @@ impl Location {
 
     /// What it is, if anything.
     pub fn status(&self) -> Result<Option<Status>> {
-        self.act("look at", |_, _| self.place()?.status())
+        self.act("look at", |store, path| super::status_if_any(store, path))
     }
 
     /// The entries of this directory by name, hidden ones included.
@@ -244,7 +252,8 @@ mod whole_bytes {
 
 impl From<&Location> for Latency {
     fn from(place: &Location) -> Self {
-        if place.is_remote() { Self::High } else { Self::Low }
+        // A store that cannot be reached fails at the first request.
+        place.store().map_or(Self::High, |store| store.latency())
     }
 }
 
@@ -279,15 +288,11 @@ impl AsRef<Path> for Location {
 /// Shows a path below the current directory as the user would type it.
 impl fmt::Display for Location {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !matches!(self.root, Root::Disk) {
-            return self.uri().display().fmt(formatter);
+        let here = std::env::current_dir().ok().filter(|_| matches!(self.root, Root::Disk));
+        match here.and_then(|here| self.strip_prefix(here).ok()) {
+            Some(relative) if !relative.as_os_str().is_empty() => relative.display().fmt(formatter),
+            _ => self.full_name().fmt(formatter),
         }
-        let relative = std::env::current_dir().ok().and_then(|here| self.strip_prefix(here).ok());
-        relative
-            .filter(|path| !path.as_os_str().is_empty())
-            .unwrap_or(self)
-            .display()
-            .fmt(formatter)
     }
 }
 

@@ -275,3 +275,14 @@ pub enum Attribute<'a> {
     /// When it was last written, and last read.
     Times(SystemTime, SystemTime),
 }
+
+/// What `path` is on `store`, if anything. Being denied a look is an error.
+fn status_if_any(store: &dyn Store, path: &Path) -> io::Result<Option<Status>> {
+    use io::ErrorKind::{InvalidFilename, NotADirectory, NotFound};
+    match store.status(path) {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory | InvalidFilename) => {
+            Ok(None)
+        }
+        status => status.map(Some),
+    }
+}

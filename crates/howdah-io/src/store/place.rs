@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fmt;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -35,14 +35,19 @@ impl Place {
     /// Another path on the same store.
     #[must_use]
     pub(crate) fn with_path(&self, path: impl AsRef<Path>) -> Self {
-        let parts = path.as_ref().components().filter(|part| *part != Component::CurDir);
-        Self { spelt: parts.collect(), ..self.clone() }
+        self.extended(PathBuf::new(), path.as_ref())
     }
 
     /// The place of `name` inside this directory.
     #[must_use]
     pub fn child(&self, name: impl AsRef<Path>) -> Self {
-        self.with_path(self.spelt.join(name))
+        self.extended(self.spelt.clone(), name.as_ref())
+    }
+
+    fn extended(&self, mut spelt: PathBuf, more: &Path) -> Self {
+        spelt.extend(more.components().filter(|part| *part != Component::CurDir));
+        let (store, prefix, base) = (self.store.clone(), self.prefix.clone(), self.base.clone());
+        Self { store, prefix, base, spelt }
     }
 
     /// The directory that it is in. That of a root is the root.
@@ -73,13 +78,7 @@ impl Place {
 
     /// What it is, if anything. Being denied a look is an error.
     pub fn status(&self) -> io::Result<Option<Status>> {
-        use ErrorKind::{InvalidFilename, NotADirectory, NotFound};
-        match self.store.status(&self.path()) {
-            Err(error) if matches!(error.kind(), NotFound | NotADirectory | InvalidFilename) => {
-                Ok(None)
-            }
-            status => status.map(Some),
-        }
+        super::status_if_any(&*self.store, &self.path())
     }
 
     /// The entries of this directory by name, but for drafts and Hadoop's checksums of local files.
@@ -93,12 +92,7 @@ impl Place {
                 || checked.is_some_and(is_listed) && self.store.uri().starts_with("file:")
         };
         let shown = entries.iter().filter(|(name, _)| !name.to_str().is_some_and(is_hidden));
-        let place = |name: &OsStr| {
-            let (store, prefix, base) =
-                (self.store.clone(), self.prefix.clone(), self.base.clone());
-            Self { store, prefix, base, spelt: self.spelt.join(name) }
-        };
-        Ok(shown.map(|(name, status)| (place(name), *status)).collect())
+        Ok(shown.map(|(name, status)| (self.child(name), *status)).collect())
     }
 
     /// Where a task finds it.

@@ -141,7 +141,9 @@ struct ReadAhead {
 impl ReadAhead {
     fn ask_until(&mut self, count: usize) {
         while self.asked.len() < count && !self.unasked.is_empty() {
-            let end = self.unasked.end.min(self.unasked.start + self.next_bytes);
+            // A server stores a file in parts, and reads all of each that a request touches.
+            let edge = (self.unasked.start + 1).next_multiple_of(self.file.piece_bytes);
+            let end = self.unasked.end.min(self.unasked.start + self.next_bytes).min(edge);
             let start = std::mem::replace(&mut self.unasked.start, end);
             self.asked.push_back(self.file.ahead(start..end));
             self.next_bytes = self.file.piece_bytes.min(2 * self.next_bytes);
@@ -170,5 +172,26 @@ impl Read for ReadAhead {
 impl Drop for ReadAhead {
     fn drop(&mut self) {
         self.asked.iter().for_each(JoinHandle::abort);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stream_gives_its_range_and_no_request_crosses_the_edge_of_a_piece() {
+        const PIECE: u64 = 1 << 20;
+        let byte_at = |offset: u64| (offset % 251) as u8;
+        let fetch: Fetch = Box::new(move |range| {
+            assert_eq!(range.start / PIECE, (range.end - 1) / PIECE, "{range:?}");
+            Box::pin(async move { Ok(Piece::from([Bytes::from_iter(range.map(byte_at))])) })
+        });
+        let file = Arc::new(RemoteFile { length: 5 * PIECE, piece_bytes: PIECE, fetch });
+        for range in [0..5 * PIECE, 7..3 * PIECE + 1, PIECE - 1..PIECE + 1, PIECE..PIECE] {
+            let mut bytes = Vec::new();
+            file.clone().stream(range.clone()).read_to_end(&mut bytes).unwrap();
+            assert!(bytes.into_iter().eq(range.map(byte_at)));
+        }
     }
 }

@@ -26,7 +26,12 @@ pub struct BlockBuffer {
 impl BlockBuffer {
     /// A buffer for a stream that is about to be read from position `offset`.
     pub fn new(delimiter: Delimiter, offset: u64) -> Self {
-        let bytes = vec![0; FIRST_CAPACITY];
+        Self::for_length(delimiter, offset, FIRST_CAPACITY as u64 - 1)
+    }
+
+    /// The same for one that has at least `length` bytes, so that a short one takes one read.
+    pub(super) fn for_length(delimiter: Delimiter, offset: u64, length: u64) -> Self {
+        let bytes = vec![0; length.min(STEADY_CAPACITY as u64 - 1) as usize + 1];
         Self { delimiter, bytes, taken: 0, filled: 0, offset, is_finished: false }
     }
 

@@ -66,7 +66,11 @@ impl TextReader {
             sample_end: Some(split.length).filter(|&end| {
                 end < input.length && !matches!(input.codec, Codec::Plain | Codec::Bzip2)
             }),
-            buffer: BlockBuffer::new(delimiter.clone(), range.start),
+            buffer: BlockBuffer::for_length(
+                delimiter.clone(),
+                range.start,
+                range.end - range.start,
+            ),
             skips_record: input.codec == Codec::Bzip2 && split.start > 0,
         })
     }

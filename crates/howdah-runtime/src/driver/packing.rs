@@ -48,23 +48,34 @@ pub(super) fn pack_evenly(
     pack_into(weights, start, waves * cores as u64)
 }
 
+/// Whether compiled code is likely to be through units of these weights before further tasks would
+/// have paid for their processes. What small units cost, their size does not tell.
+pub(super) fn is_brief(weights: &[u64], cores: usize) -> bool {
+    const MOST_FOR_A_CORE: u64 = 16 << 20;
+    let bytes = weights.iter().sum();
+    (DEAR_START * weights.len() as u64..=MOST_FOR_A_CORE * cores as u64).contains(&bytes)
+}
+
 /// A task for each unit.
 pub(super) fn pack_singly(weights: &[u64], room: Room) -> Vec<Assignment> {
     pack_up_to(weights, room.start, |_, _| 0)
 }
 
-/// Has `pack` pack all units but the ranges that are `done`, which are in order.
+/// Has `pack` pack all units but the ranges that are `done`, which are in order, into the
+/// `room` for their weights.
 pub(super) fn pack_around(
     weights: &[u64],
-    start: u64,
     done: impl Iterator<Item = Range<usize>>,
-    pack: impl FnOnce(&[u64]) -> Vec<Assignment>,
+    room: impl FnOnce(&[u64]) -> Room,
+    pack: fn(&[u64], Room) -> Vec<Assignment>,
 ) -> Vec<Assignment> {
     let (mut missing, mut next) = (Vec::new(), 0);
     for range in done.chain(std::iter::once(weights.len()..0)) {
         missing.extend(std::mem::replace(&mut next, range.end)..range.start);
     }
-    let tasks = pack(&Vec::from_iter(missing.iter().map(|&unit| weights[unit])));
+    let rest = Vec::from_iter(missing.iter().map(|&unit| weights[unit]));
+    let room = room(&rest);
+    let tasks = pack(&rest, room);
     let stretches =
         tasks.into_iter().flat_map(|task| missing[task.units].chunk_by(|a, b| a + 1 == *b));
     let task = |stretch: &[usize]| {
@@ -73,7 +84,7 @@ pub(super) fn pack_around(
         Assignment {
             units,
             weight: own.iter().sum(),
-            cost: whole(own, start),
+            cost: whole(own, room.start),
             ..Assignment::default()
         }
     };
@@ -183,6 +194,13 @@ mod tests {
         assert!(sizes(30).eq([15, 15]));
         assert!(sizes(400).eq([100; 4]));
         assert!(sizes(1).eq([1]));
+    }
+
+    #[test]
+    fn a_stage_is_brief_only_with_few_bytes_in_large_units() {
+        assert!(is_brief(&[2 << 20; 5], 2));
+        assert!(!is_brief(&[2 << 20; 17], 2));
+        assert!(!is_brief(&[100; 5], 2));
     }
 
     #[test]

@@ -203,6 +203,9 @@ impl<P: Code> StageRunner<'_, P> {
             Sink::Shuffle(shuffle) if shuffle.combining == Combining::Hashed => {
                 packing::pack_evenly
             }
+            _ if !P::HAS_SCRIPTS && packing::is_brief(&weights, engine.slots()) => {
+                packing::pack_evenly
+            }
             _ => packing::pack,
         };
         let done = self.round.ledger.of(stage).map(|done| done.units.clone());
@@ -211,9 +214,8 @@ impl<P: Code> StageRunner<'_, P> {
             && matches!(own.sink, Sink::Shuffle(_))
             && own.files().first().is_some_and(|file| !file.location.is_remote());
         let start = if is_cheap { CHEAP_START } else { DEAR_START };
-        let mut tasks = packing::pack_around(&weights, start, done, |rest| {
-            pack(rest, room(engine, rest, start))
-        });
+        let mut tasks =
+            packing::pack_around(&weights, done, |rest| room(engine, rest, start), pack);
         let run_files = input.files().0;
         tasks.iter_mut().for_each(|task| task.run_files = 0..run_files.len());
         Pass { run_files, key_ranges, ..self.pass(stage, false, tasks) }

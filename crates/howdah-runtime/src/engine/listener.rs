@@ -17,11 +17,6 @@ use crate::{history, terminal};
 /// An attempt enforces its own timeout. If it is silent for this much longer, it is frozen.
 const GRACE_SECONDS: u64 = 5;
 
-/// After so many units, notes may gather for this long. Waking for each would cost more than the
-/// smallest units do.
-const MANY_UNITS: u64 = 16;
-const NAP: Timespec = Timespec { tv_sec: 0, tv_nsec: 1_000_000 };
-
 /// What a pipe holds.
 const PIPE_BYTES: usize = 64 << 10;
 
@@ -90,13 +85,6 @@ pub(super) fn listen(
             Some(Err(_)) => break,
             Some(Ok(Note::Alive(own))) => {
                 *pulse.lock().unwrap_or_else(PoisonError::into_inner) = own
-            }
-            Some(Ok(Note::Begun)) => {
-                (heard.trail.begun, heard.trail.began_at) = (heard.trail.begun + 1, history::now());
-                if heard.trail.begun > MANY_UNITS && notes.buffer().is_empty() {
-                    // Asking for no event still ends the nap when the attempt does.
-                    let _ = poll(&mut [PollFd::new(socket, PollFlags::empty())], Some(&NAP));
-                }
             }
             Some(Ok(Note::Reached(records))) => heard.trail.reached = Some(records),
             Some(Ok(Note::Shown(number, text))) => heard.trail.shown.push((number, text)),

@@ -17,6 +17,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use super::listener::{Heard, listen};
 use crate::attempt::{self, Briefing, Ending, Pulse};
 use crate::failure::Failure;
+use crate::task::Bookmark;
 use crate::{descendants, task};
 
 /// It leads a process group, which its scripts join, so that one signal ends them all.
@@ -24,6 +25,7 @@ use crate::{descendants, task};
 /// Dropping it sends that signal.
 pub(super) struct AttemptProcess {
     child: Child,
+    directory: Location,
     /// Its closing tells the attempt that we are dead.
     socket: Arc<UnixStream>,
     listener: Option<JoinHandle<Heard>>,
@@ -60,6 +62,7 @@ impl AttemptProcess {
         let (stderr, pulse) = (child.stderr.take(), Arc::<Mutex<Pulse>>::default());
         let mut process = Self {
             child,
+            directory: directory.clone(),
             socket: socket.clone(),
             listener: None,
             pulse: pulse.clone(),
@@ -89,7 +92,10 @@ impl AttemptProcess {
     /// Ends the attempt if it still runs, and whatever it has left running.
     pub(super) fn end(mut self) -> Result<Ending> {
         let status = self.kill()?;
-        let heard = self.listener.take().and_then(|own| own.join().ok()).unwrap_or_default();
+        let mut heard = self.listener.take().and_then(|own| own.join().ok()).unwrap_or_default();
+        if let Some(place) = Bookmark::read(&self.directory) {
+            (heard.trail.begun, heard.trail.began_at) = place;
+        }
         let outcome = heard.outcome.unwrap_or_else(|| {
             Err(if status.success() && !heard.has_spoken {
                 Failure::Ignored

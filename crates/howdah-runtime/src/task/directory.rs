@@ -23,8 +23,8 @@ pub(super) struct UnitDirectories<'a> {
     files: &'a [SideFile],
     /// Where their copies are.
     copies: &'a Location,
-    /// Whether each unit's directories need a name of their own.
-    are_renamed: bool,
+    /// Scripts get a temporary directory too, and new names. Other code runs in this process.
+    has_scripts: bool,
     last: Option<Tree>,
 }
 
@@ -33,6 +33,7 @@ struct Tree {
     root: Location,
     /// The open root, from which a look has few names to follow.
     handle: File,
+    working: File,
     /// Everything in it by its relative path, with its [`times`] when it was made.
     contents: Vec<(PathBuf, [i64; 4])>,
 }
@@ -41,18 +42,19 @@ impl<'a> UnitDirectories<'a> {
     pub(super) fn new(
         files: &'a [SideFile],
         copies: &'a Location,
-        are_renamed: bool,
+        has_scripts: bool,
     ) -> Result<Self> {
         howdah_os::adopt_orphans()?;
-        Ok(Self { files, copies, are_renamed, last: None })
+        Ok(Self { files, copies, has_scripts, last: None })
     }
 
     /// Takes back the last directories, and returns a working and a temporary one under `root`.
+    /// Without scripts, this process enters the former.
     pub(super) fn next(&mut self, root: Location) -> Result<(PathBuf, Location)> {
         let is_clean =
             self.last.as_ref().is_some_and(|last| !process::has_orphans() && last.is_untouched());
         let tree = match self.last.take() {
-            Some(last) if is_clean && !self.are_renamed => last,
+            Some(last) if is_clean && !self.has_scripts => last,
             Some(last) if is_clean && fs_err::rename(&*last.root, &*root).is_ok() => {
                 Tree { root, ..last }
             }
@@ -61,10 +63,15 @@ impl<'a> UnitDirectories<'a> {
                 used.iter().for_each(|last| work_dir::discard(&last.root));
                 let working = side_files::working_directory(self.files, &root);
                 side_files::place_in(self.files, self.copies, &working)?;
-                fs_err::create_dir(root.join(TEMPORARY))?;
-                Tree::seal(root)?
+                if self.has_scripts {
+                    fs_err::create_dir(root.join(TEMPORARY))?;
+                }
+                Tree::seal(root, &working)?
             }
         };
+        if !self.has_scripts {
+            rustix::process::fchdir(&tree.working)?;
+        }
         let root = &self.last.insert(tree).root;
         Ok((side_files::working_directory(self.files, root), root.child(TEMPORARY)))
     }
@@ -72,7 +79,7 @@ impl<'a> UnitDirectories<'a> {
 
 impl Tree {
     /// Dates each directory back, so that even a change within this tick of the clock shows.
-    fn seal(root: Location) -> Result<Self> {
+    fn seal(root: Location, working: &Path) -> Result<Self> {
         let (mut contents, earlier) = (Vec::new(), SystemTime::now() - Duration::from_secs(60));
         let handle = File::open(&*root)?;
         for entry in WalkDir::new(&root) {
@@ -83,7 +90,7 @@ impl Tree {
             let name = entry.path().strip_prefix(&root)?;
             contents.push((name.to_owned(), times(&handle, name)?));
         }
-        Ok(Self { root, handle, contents })
+        Ok(Self { root, handle, working: File::open(working)?, contents })
     }
 
     fn is_untouched(&self) -> bool {

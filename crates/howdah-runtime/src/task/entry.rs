@@ -20,8 +20,8 @@ pub(crate) const NODE: &str = "howdah-node";
 
 /// The arguments with which a driver starts its own binary as the attempt `name`, in `work`.
 ///
-/// A test harness takes the first as the name of a test, which can then call [`serve`](crate::serve). The next
-/// two match no test.
+/// A test harness takes the first as the name of a test, which can then call
+/// [`serve`](crate::serve). The next two match no test.
 pub(crate) fn arguments(kind: &str, work: &Path, name: &str) -> [OsString; 4] {
     [format!("{COMMAND}{kind}").into(), work.into(), name.into(), "--nocapture".into()]
 }
@@ -62,6 +62,7 @@ fn take_up<P: Code>(briefing: Briefing, directory: &Path, name: String) -> Resul
     // What user code prints must not mix with what the driver does.
     rustix::stdio::dup2_stdout(std::io::stderr())?;
     signals::outlive_size_limit()?;
+    howdah_os::keep_freed_memory();
     registry::adopt(briefing.stores, true);
     briefing.node_cache.map(|cache| parcel::NODE_CACHE.get_or_init(|| cache));
     let mut plan: Plan<P> = work_dir::load(&briefing.plan.local()?)?;

@@ -1,5 +1,6 @@
 //! The inside of a task's process: runs the program on each unit of one assignment.
 
+mod bookmark;
 mod delivery;
 mod directory;
 mod entry;
@@ -25,6 +26,7 @@ use howdah_io::{Location, progress};
 use howdah_shuffle::{MergeBudget, Run, SortedInput};
 use walkdir::{DirEntry, WalkDir};
 
+pub(crate) use bookmark::Bookmark;
 use delivery::Delivery;
 use directory::UnitDirectories;
 pub use entry::is_task;
@@ -36,7 +38,7 @@ pub use shuffle_output::ShuffleOutput;
 use shuffle_output::Sorter;
 pub use sieve::Sieve;
 
-use crate::attempt::{Assignment, Note, Pass, Product, Report};
+use crate::attempt::{Assignment, Pass, Product, Report};
 use crate::{
     Builtin, Code, Plan, Sink, Source, Stage, Twist, UserCounters, fingerprint, history, side_files,
 };
@@ -86,11 +88,11 @@ impl<P: Code> Task<P> {
 
         let mut directories =
             UnitDirectories::new(&self.pass.side_files, &self.side_files, P::HAS_SCRIPTS)?;
-        let (mut report, mut released) = (self.empty_report(), 0);
+        let (mut report, mut bookmark) = (self.empty_report(), Bookmark::create(&self.directory)?);
         let earlier_units = self.plan.units_before(self.stage());
         let mut inputs = self.inputs_of_units();
         for (index, runs) in assignment.units.clone().zip(self.runs_of_units(&run_files)?) {
-            lifeline::tell(&Note::Begun);
+            bookmark.begin(report.records.len() as u64 + 1);
             let (input, runs, start) = (inputs.next(), runs?, history::now());
             let splits = input.iter().flat_map(|own| own.splits).map(|split| split.length);
             live::begin_unit(
@@ -108,29 +110,17 @@ impl<P: Code> Task<P> {
                     output.flush()?;
                 }
             } else if let Sink::Parts(parts) = &stage.sink {
-                let number = parts.first_number + unit.number;
-                let mut output =
-                    PartOutput::new(&unit, &parts.folder, number, &parts.format, parts.is_lazy)?;
+                let mut output = PartOutput::main(&unit, parts, self.pass.memory)?;
                 self.process(program, &unit, input, runs, Output::Part(&mut output))?;
                 output.finish()?;
             }
-            // The disk has had a whole unit's time for the output of the unit before.
-            let earlier = std::mem::replace(&mut released, report.products.len());
-            progress::during(|| {
-                for path in self.durable_paths(&report.products[earlier..])? {
-                    howdah_io::output::release(&fs_err::File::open(path)?)?;
-                }
-                end_unit(unit, start, &mut report)
-            })?;
+            progress::during(|| end_unit(unit, start, P::HAS_SCRIPTS, &mut report))?;
         }
 
         progress::during(|| {
             sorter.into_iter().try_for_each(|sorter| sorter.finish(self, &mut report))?;
             // Synced last and together: by now the disk has done most of it.
-            let sync = |path: &PathBuf| {
-                let file = fs_err::File::open(path)?;
-                file.sync_all().and_then(|()| howdah_io::output::release(&file))
-            };
+            let sync = |path: &PathBuf| fs_err::File::open(path)?.sync_all();
             at_once::try_map(Latency::High, &self.durable_paths(&report.products)?, sync)?;
             for (_, product) in &mut report.products {
                 if let Product::Directory(directory, stamp) = product {
@@ -223,7 +213,9 @@ impl<P: Code> Task<P> {
                     self.directory.child(format!("output-{index}-{number}")),
                     Some(Delivery::new(root, &own, !destination.is_scratch)),
                 ),
-                false => (root.child(&own), None),
+                false if P::HAS_SCRIPTS => (root.child(&own), None),
+                // Our own files have names of their own, and a directory each would cost as much.
+                false => (root.child(&self.name).child("all"), None),
             })
             .unzip();
         Ok(Unit {
@@ -283,7 +275,7 @@ impl<P: Code> Task<P> {
 }
 
 /// Adds what `unit` has counted, said and written to its task's `report`.
-fn end_unit(unit: Unit<'_>, start: i64, report: &mut Report) -> Result<()> {
+fn end_unit(unit: Unit<'_>, start: i64, has_scripts: bool, report: &mut Report) -> Result<()> {
     let mut record = unit.record(start);
     // Each later unit may keep less, so that a report stays small however many it has.
     live::keep_end(
@@ -298,6 +290,7 @@ fn end_unit(unit: Unit<'_>, start: i64, report: &mut Report) -> Result<()> {
     {
         let products = match delivery {
             Some(delivery) => delivery.finish(&directory)?,
+            None if !has_scripts && !unit.is_last => continue,
             None => {
                 Vec::from_iter(directory.try_exists()?.then_some(Product::Directory(directory, 0)))
             }

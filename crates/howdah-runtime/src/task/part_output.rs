@@ -8,7 +8,10 @@ use howdah_io::output::{Outlet, OutputFormat, PartTarget, PartWriter};
 use howdah_io::progress;
 
 use super::Unit;
-use crate::{Builtin, Folder};
+use crate::{Builtin, Folder, Parts};
+
+/// A task with less cannot spare the buffers.
+const LEAST_MEMORY_TO_BYPASS_CACHE: usize = 64 << 20;
 
 /// Takes the records of a part file. Counting them is left to whoever formats them.
 pub struct PartOutput<'a> {
@@ -22,13 +25,24 @@ pub struct PartOutput<'a> {
 }
 
 impl<'a> PartOutput<'a> {
-    /// Begins the part file `number` in `folder`. A lazy one is created only if it gets a record.
-    pub fn new(
+    /// Begins the unit's own part file. A lazy one is created only if it gets a record.
+    pub(super) fn main(unit: &'a Unit<'a>, parts: &Parts, memory: usize) -> Result<Self> {
+        let number = parts.first_number + unit.number;
+        let mut output = Self::new(unit, &parts.folder, number, &parts.format)?;
+        output.target.may_bypass_cache = memory >= LEAST_MEMORY_TO_BYPASS_CACHE;
+        if parts.is_lazy { Ok(output) } else { output.opened() }
+    }
+
+    /// Begins its part file in another `folder`, of which it may have any number open.
+    pub fn side(unit: &'a Unit<'a>, folder: &Folder, format: &OutputFormat) -> Result<Self> {
+        Self::new(unit, folder, unit.number_in_job, format)?.opened()
+    }
+
+    fn new(
         unit: &'a Unit<'a>,
         folder: &Folder,
         number: u32,
         format: &OutputFormat,
-        is_lazy: bool,
     ) -> Result<Self> {
         let destination = &unit.destinations[folder.destination];
         let inside = PathBuf::from(folder.name.as_deref().unwrap_or_default());
@@ -41,18 +55,22 @@ impl<'a> PartOutput<'a> {
             outlet,
             name: format!("{}{number:05}", destination.part_prefix),
             is_durable: !destination.is_scratch,
+            may_bypass_cache: false,
             threads: unit.codec_threads,
         };
         fs_err::create_dir_all(&target.directory)?;
-        let writer = progress::during(|| (!is_lazy).then(|| PartWriter::create(format, &target)))
-            .transpose()?;
         Ok(Self {
             unit,
             format: format.clone(),
             target,
             written: Builtin::bytes_written(&destination.directory),
-            writer,
+            writer: None,
         })
+    }
+
+    fn opened(self) -> Result<Self> {
+        let writer = progress::during(|| PartWriter::create(&self.format, &self.target))?;
+        Ok(Self { writer: Some(writer), ..self })
     }
 
     /// What the part holds.

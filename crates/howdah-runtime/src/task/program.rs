@@ -57,12 +57,14 @@ pub struct Unit<'a> {
     pub is_last: bool,
     /// The split and its file, if the unit maps. Of several that are combined, the first.
     pub input: Option<(&'a InputFile, &'a Split)>,
-    /// A directory of its own, which holds the side files and nothing else.
+    /// A directory of its own, which holds the side files and nothing else. Without scripts, it is
+    /// the current one.
     pub directory: PathBuf,
-    /// An empty directory of its own, for temporary files.
+    /// An empty directory of its own for the temporary files of its scripts, if it has any.
     pub temporary_directory: Location,
     /// For each destination, where to leave files that are to be committed. As in Hadoop, it exists
-    /// from the start only if the unit writes a part file there.
+    /// from the start only if the unit writes a part file there. Without scripts, the units of a
+    /// task share it.
     pub output_directories: Vec<Location>,
     /// For each that is remote, what takes those files there.
     pub(super) deliveries: Vec<Option<Arc<Delivery>>>,
@@ -132,7 +134,7 @@ impl Unit<'_> {
             start,
             end: history::now(),
             flow,
-            input: file.map(|file| file.location.to_string()).unwrap_or_default(),
+            input: file.map(|file| file.location.full_name()).unwrap_or_default(),
             is_unsplittable: file
                 .is_some_and(|file| !matches!(file.codec, Codec::Plain | Codec::Bzip2)),
             heaviest_keys: heaviest

@@ -55,7 +55,7 @@ impl<S> Slots<S> {
         self.len() * (size_of::<(Key, S)>() + 4 * size_of::<u32>()) + self.long_keys.len()
     }
 
-    /// Folds in the records of `batch`, after two passes that ask for their slots and entries.
+    /// Folds in the records of `batch`, after passes that ask for their slots, entries and keys.
     pub(super) fn absorb<V>(
         &mut self,
         batch: &mut FoldBatch<V>,
@@ -82,6 +82,9 @@ impl<S> Slots<S> {
             // An entry may lie across two cache lines. The second then has the start of the next.
             prefetch(&self.entries, (number as usize).wrapping_sub(1));
             prefetch(&self.entries, number as usize);
+        }
+        if self.slots.len() > CACHED_SLOTS && !batch.long_keys.is_empty() {
+            hashes.iter().for_each(|hash| self.prefetch_long_key(*hash as usize & mask));
         }
         for ((key, value), &hash) in batch.records.drain(..).zip(&*hashes) {
             let is_measured = heap.count::<S>();
@@ -125,6 +128,17 @@ impl<S> Slots<S> {
         match key.is_long() {
             true => low,
             false => self.hasher.hash_one((low, high.wrapping_add(key.length as u64))),
+        }
+    }
+
+    /// Asks for the bytes of the key in `slot`, if there is one and it is long.
+    #[inline(always)]
+    fn prefetch_long_key(&self, slot: usize) {
+        let entry = self.entries.get(((self.slots[slot] & ENTRY_MASK) as usize).wrapping_sub(1));
+        if let Some((key, _)) = entry.filter(|(key, _)| key.is_long()) {
+            let bytes = key.long_bytes(&self.long_keys);
+            prefetch(bytes, 0);
+            prefetch(bytes, bytes.len() - 1);
         }
     }
 

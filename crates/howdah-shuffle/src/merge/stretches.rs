@@ -93,6 +93,8 @@ impl<'a, 'runs> Stretches<'a, 'runs> {
         }
         while let Some(slice) = self.cut(lock(self.slicer))? {
             if slice == 0 || self.hand_over_front(slice)? {
+                // Slices and handovers pass from thread to thread.
+                howdah_os::shed_foreign_memory();
                 self.first_slice.set(slice);
                 (self.next_slice, self.feed) = (slice + 1, Feed::Merge);
                 return Ok(true);

@@ -28,6 +28,9 @@ const PAGE_RUNS: usize = 128;
 
 const WRITE_BYTES: usize = 256 << 10;
 
+/// The disk's blocks are set aside so many bytes at a time.
+const RESERVED_BYTES: u64 = 2 << 20;
+
 /// Takes sorted records, a run at a time.
 pub struct RunWriter {
     file: File,
@@ -156,6 +159,11 @@ impl RunWriter {
         if self.pending.len() >= WRITE_BYTES {
             // Whole, aligned steps let the kernel use large pages and never touch one twice.
             let whole = self.pending.len() - self.pending.len() % WRITE_BYTES;
+            let [start, end] = [self.written, self.written + whole as u64]
+                .map(|offset| offset.next_multiple_of(RESERVED_BYTES));
+            if start < end {
+                howdah_os::reserve_blocks(self.file.file(), start..end);
+            }
             self.file.write_all(&self.pending[..whole])?;
             self.pending.drain(..whole);
             self.written += whole as u64;

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use memmap2::MmapMut;
 
+use super::radix;
 use super::refine::{self, Entry};
 use crate::RunWriter;
 use crate::bytes::{PADDING, common_prefix, prefetch};
@@ -27,8 +28,6 @@ const PREFETCH_DISTANCE: usize = 12;
 /// ```text
 /// | entries ─►      room for the sort's own copy of the entries      ◄─ records | padding |
 /// ```
-///
-/// The sort allocates that copy itself. The gap, which is never touched, pays for it.
 pub struct SortBuffer {
     region: MmapMut,
     count: usize,
@@ -96,16 +95,17 @@ impl SortBuffer {
     /// Sorts the records, writes a run for each partition that has any, and empties the buffer.
     pub fn spill(&mut self, writer: &mut RunWriter) -> Result<()> {
         let usual_size = (self.region.len() - self.records_start) / self.count.max(1);
-        let entries_end = self.count * ENTRY_BYTES;
+        let entries_end = 2 * self.count * ENTRY_BYTES;
         let (entries, records) = self.region.split_at_mut(entries_end);
-        let entries: &mut [Entry] = bytemuck::cast_slice_mut(entries);
+        let (entries, spare) =
+            bytemuck::cast_slice_mut::<_, Entry>(entries).split_at_mut(self.count);
         for entry in &mut *entries {
             entry.key_start -= entries_end as u32;
         }
-        entries.sort_by_key(|entry| entry.rank);
+        radix::sort(entries, spare);
         for run in entries.chunk_by_mut(|a, b| a.rank == b.rank) {
             let partition = run[0].rank as u32;
-            refine::sort(run, records);
+            refine::sort(run, spare, records);
             write_run(run, records, usual_size, writer)?;
             writer.end_run(partition)?;
         }

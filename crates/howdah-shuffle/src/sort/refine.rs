@@ -6,6 +6,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use super::radix;
 use crate::bytes::{common_prefix, leading_word, prefetch};
 
 /// The key bytes in a rank. The eighth byte says how many of them are real.
@@ -41,9 +42,9 @@ impl Entry {
     }
 }
 
-/// Sorts `entries` by their keys in `records`, which ends in padding.
+/// Sorts `entries` by their keys in `records`, which ends in padding. `spare` is as long.
 #[inline(never)]
-pub(super) fn sort(entries: &mut [Entry], records: &[u8]) {
+pub(super) fn sort(entries: &mut [Entry], spare: &mut [Entry], records: &[u8]) {
     // An explicit stack, because long keys can nest deeper than the thread's stack allows.
     let mut groups = vec![(entries, 0)];
     while let Some((group, depth)) = groups.pop() {
@@ -59,7 +60,7 @@ pub(super) fn sort(entries: &mut [Entry], records: &[u8]) {
             let (bytes, left) = entry.key_from(records, depth);
             entry.rank = leading_word(bytes, left.min(RANK_BYTES)) | GOES_ON.min(left as u64);
         }
-        group.sort_by_key(|entry| entry.rank);
+        radix::sort(group, spare);
         let ties = group.chunk_by_mut(|a, b| a.rank == b.rank);
         let unsettled = ties.filter(|ties| ties.len() > 1 && ties[0].rank & 0xff == GOES_ON);
         groups.extend(unsettled.map(|ties| (ties, depth + RANK_BYTES)));

@@ -55,7 +55,7 @@ pub(super) fn take_signed(bytes: &mut &[u8], mask: u8) -> Option<i128> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn take_long(bytes: &mut &[u8], first: u8, mask: u8) -> Option<u128> {
     let digits = bytes.split_off(..usize::from(first - LONG) + 1)?;
     Some(digits.iter().fold(0, |number, digit| number << 8 | u128::from(digit ^ mask)))

@@ -60,6 +60,19 @@ impl<'a> RowReader<'a> {
     where
         T: std::str::FromStr<Err: fmt::Display> + TryFrom<u128>,
     {
+        let plain = self.row.fields.get(self.next).and_then(plain_number);
+        if let Some(number) = plain.and_then(|own| u128::from(own).try_into().ok()) {
+            self.next += 1;
+            return Ok(number);
+        }
+        self.parse_odd_whole()
+    }
+
+    #[inline(never)]
+    fn parse_odd_whole<T>(&mut self) -> Read<T>
+    where
+        T: std::str::FromStr<Err: fmt::Display> + TryFrom<u128>,
+    {
         self.parse().or_else(|fault| {
             let digits =
                 self.row.get(self.next - 1).and_then(|own| own.to_str().ok()?.strip_prefix("0x"));
@@ -97,6 +110,14 @@ impl<'a> RowReader<'a> {
             |name: &&str| self.row.fields().any(|own| own.eq_ignore_ascii_case(name.as_bytes()));
         fields.len() >= 2 && fields.iter().all(has)
     }
+}
+
+/// The number in `field`, if that is only digits, and too few of them to overflow.
+#[inline(always)]
+fn plain_number(field: &[u8]) -> Option<u64> {
+    let digit = |byte: &u8| Some(byte.wrapping_sub(b'0')).filter(|&own| own < 10).map(u64::from);
+    let digits = Some(field).filter(|own| (1..=u64::MAX.ilog10() as usize).contains(&own.len()))?;
+    digits.iter().try_fold(0, |number, byte| Some(10 * number + digit(byte)?))
 }
 
 macro_rules! scalars {
@@ -259,5 +280,20 @@ impl de::Error for Fault {
     #[cold]
     fn custom<T: fmt::Display>(message: T) -> Self {
         Self(Box::new((message.to_string(), None)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_number_is_what_the_standard_library_reads() {
+        for text in ["0", "007", "9999999999999999999"] {
+            assert_eq!(plain_number(text.as_bytes()), Some(text.parse().unwrap()));
+        }
+        for text in ["", "-1", "+1", " 1", "1/", "1:", "99999999999999999999"] {
+            assert_eq!(plain_number(text.as_bytes()), None, "{text}");
+        }
     }
 }

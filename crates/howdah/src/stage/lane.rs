@@ -65,7 +65,7 @@ where
         if let Some((_, part)) = outputs.sides.iter_mut().find(|(open, _)| open == folder) {
             return part.write_all(bytes);
         }
-        let part = PartOutput::new(unit, folder, unit.number_in_job, &format.stored, false)?;
+        let part = PartOutput::side(unit, folder, &format.stored)?;
         let (_, part) = outputs.sides.push_mut((folder.clone(), part));
         part.write_all(&format.beginning()?)?;
         part.write_all(bytes)

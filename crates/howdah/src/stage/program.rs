@@ -86,7 +86,6 @@ impl<K, V> StageProgram<'_, K, V> {
         mut output: Output<'a, 'unit>,
         work: impl FnOnce(&Mutex<Outputs<'a, 'unit>>) -> Result<()>,
     ) -> Result<()> {
-        std::env::set_current_dir(&unit.directory)?;
         if let (Exit::Part(format), Output::Part(part)) = (&self.exit, &mut output) {
             part.write_all(&format.beginning()?)?;
         }
