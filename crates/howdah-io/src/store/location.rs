@@ -123,14 +123,6 @@ impl Location {
         uri
     }
 
-    /// Its absolute path on the disk, or else its URI.
-    pub fn full_name(&self) -> String {
-        match self.root {
-            Root::Disk => self.path.to_string_lossy().into_owned(),
-            _ => self.uri().to_string_lossy().into_owned(),
-        }
-    }
-
     /// A path that is the same for all names of this file, as far as can be told.
     ///
     /// Two NameNodes may be one, so they are taken for that.
@@ -288,11 +280,15 @@ impl AsRef<Path> for Location {
 /// Shows a path below the current directory as the user would type it.
 impl fmt::Display for Location {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let here = std::env::current_dir().ok().filter(|_| matches!(self.root, Root::Disk));
-        match here.and_then(|here| self.strip_prefix(here).ok()) {
-            Some(relative) if !relative.as_os_str().is_empty() => relative.display().fmt(formatter),
-            _ => self.full_name().fmt(formatter),
+        if !matches!(self.root, Root::Disk) {
+            return self.uri().display().fmt(formatter);
         }
+        let relative = std::env::current_dir().ok().and_then(|here| self.strip_prefix(here).ok());
+        relative
+            .filter(|path| !path.as_os_str().is_empty())
+            .unwrap_or(self)
+            .display()
+            .fmt(formatter)
     }
 }
 

@@ -134,7 +134,7 @@ impl Unit<'_> {
             start,
             end: history::now(),
             flow,
-            input: file.map(|file| file.location.full_name()).unwrap_or_default(),
+            input: file.map(|file| file.location.to_string()).unwrap_or_default(),
             is_unsplittable: file
                 .is_some_and(|file| !matches!(file.codec, Codec::Plain | Codec::Bzip2)),
             heaviest_keys: heaviest
