@@ -93,7 +93,9 @@ impl AttemptProcess {
     pub(super) fn end(mut self) -> Result<Ending> {
         let status = self.kill()?;
         let mut heard = self.listener.take().and_then(|own| own.join().ok()).unwrap_or_default();
-        if let Some(place) = Bookmark::read(&self.directory) {
+        if let Some(Ok(report)) = &heard.outcome {
+            heard.trail.begun = report.records.len() as u64;
+        } else if let Some(place) = Bookmark::read(&self.directory) {
             (heard.trail.begun, heard.trail.began_at) = place;
         }
         let outcome = heard.outcome.unwrap_or_else(|| {
