@@ -4,11 +4,10 @@
 //! file = begun:u64 began_at:i64 checksum:u64          in the machine's own byte order
 //! ```
 
-use std::io::Write;
+use std::io;
 use std::path::Path;
 
-use anyhow::Result;
-use memmap2::MmapMut;
+use fs_err::os::unix::fs::FileExt;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::history;
@@ -16,27 +15,18 @@ use crate::history;
 /// Its name in the attempt's directory.
 const NAME: &str = "bookmark";
 
-/// It is mapped, since even one system call is a good part of what a small unit costs.
-pub(crate) struct Bookmark(MmapMut);
+/// It is a file, since waking the driver for each unit would cost more than the smallest do.
+pub(crate) struct Bookmark(fs_err::File);
 
 impl Bookmark {
-    #[allow(unsafe_code)]
-    pub(super) fn create(directory: &Path) -> Result<Self> {
-        let mut file = fs_err::File::options()
-            .read(true)
-            .write(true)
-            .create_new(true)
-            .open(directory.join(NAME))?;
-        // A full disk is an error here, where it would be a signal later.
-        file.write_all(&[0; 24])?;
-        // SAFETY: the file is in a private directory, and is read only once this process has ended.
-        Ok(Self(unsafe { MmapMut::map_mut(file.file())? }))
+    pub(super) fn create(directory: &Path) -> io::Result<Self> {
+        fs_err::File::create_new(directory.join(NAME)).map(Self)
     }
 
     /// Notes that the attempt's unit `count`, from 1, begins now.
-    pub(super) fn begin(&mut self, count: u64) {
+    pub(super) fn begin(&self, count: u64) -> io::Result<()> {
         let [count, time] = [count.to_ne_bytes(), history::now().to_ne_bytes()];
-        self.0.copy_from_slice([count, time, checksum(count, time)].as_flattened());
+        self.0.write_all_at([count, time, checksum(count, time)].as_flattened(), 0)
     }
 
     /// How many units the attempt in `directory` has begun and when it began the last, unless it
@@ -61,12 +51,14 @@ mod tests {
     fn it_tells_the_latest_unit_or_else_nothing() {
         let directory = tempfile::tempdir().unwrap();
         let read = || Bookmark::read(directory.path()).map(|(begun, _)| begun);
-        let mut bookmark = Bookmark::create(directory.path()).unwrap();
+        let bookmark = Bookmark::create(directory.path()).unwrap();
         assert_eq!(read(), None);
-        for at in 0..bookmark.0.len() {
-            bookmark.begin(at as u64 + 1);
+        for at in 0..24 {
+            bookmark.begin(at as u64 + 1).unwrap();
             assert_eq!(read(), Some(at as u64 + 1));
-            bookmark.0[at] ^= 2;
+            let mut bytes = std::fs::read(bookmark.0.path()).unwrap();
+            bytes[at] ^= 2;
+            std::fs::write(bookmark.0.path(), bytes).unwrap();
             assert_eq!(read(), None);
         }
     }

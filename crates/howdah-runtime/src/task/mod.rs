@@ -88,11 +88,11 @@ impl<P: Code> Task<P> {
 
         let mut directories =
             UnitDirectories::new(&self.pass.side_files, &self.side_files, P::HAS_SCRIPTS)?;
-        let (mut report, mut bookmark) = (self.empty_report(), Bookmark::create(&self.directory)?);
+        let (mut report, bookmark) = (self.empty_report(), Bookmark::create(&self.directory)?);
         let earlier_units = self.plan.units_before(self.stage());
         let mut inputs = self.inputs_of_units();
         for (index, runs) in assignment.units.clone().zip(self.runs_of_units(&run_files)?) {
-            bookmark.begin(report.records.len() as u64 + 1);
+            bookmark.begin(report.records.len() as u64 + 1)?;
             let (input, runs, start) = (inputs.next(), runs?, history::now());
             let splits = input.iter().flat_map(|own| own.splits).map(|split| split.length);
             live::begin_unit(
