@@ -31,6 +31,9 @@ const WRITE_BYTES: usize = 256 << 10;
 /// The disk's blocks are set aside so many bytes at a time.
 const RESERVED_BYTES: u64 = 2 << 20;
 
+/// That begins here, so that the blocks left over at the end are a small part of any file.
+const FIRST_RESERVED: u64 = 4 * RESERVED_BYTES;
+
 /// Takes sorted records, a run at a time.
 pub struct RunWriter {
     file: File,
@@ -160,7 +163,7 @@ impl RunWriter {
             // Whole, aligned steps let the kernel use large pages and never touch one twice.
             let whole = self.pending.len() - self.pending.len() % WRITE_BYTES;
             let [start, end] = [self.written, self.written + whole as u64]
-                .map(|offset| offset.next_multiple_of(RESERVED_BYTES));
+                .map(|offset| offset.next_multiple_of(RESERVED_BYTES).max(FIRST_RESERVED));
             if start < end {
                 howdah_os::reserve_blocks(self.file.file(), start..end);
             }
@@ -196,5 +199,28 @@ impl RunWriter {
         self.pending.extend_from_slice(bytes);
         self.extent_start = self.size();
         span
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::MetadataExt;
+
+    use super::*;
+    use crate::SortBuffer;
+
+    #[test]
+    fn a_file_takes_little_more_of_the_disk_than_its_size() {
+        let directory = tempfile::tempdir().unwrap();
+        for records in [300, 2200, 8500] {
+            let path = directory.path().join(records.to_string());
+            let mut buffer = SortBuffer::new(16 << 20).unwrap();
+            assert!((0..records).all(|_| buffer.try_push(0, b"key", &[7; 1024])));
+            let mut writer = RunWriter::create(&path).unwrap();
+            buffer.spill(&mut writer).unwrap();
+            writer.finish().unwrap();
+            let file = path.metadata().unwrap();
+            assert!(file.blocks() * 512 <= file.len() * 5 / 4, "{records}");
+        }
     }
 }
