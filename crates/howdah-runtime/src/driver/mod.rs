@@ -108,6 +108,7 @@ impl Driver {
 
     /// Puts the file or tree at a [fresh](Self::fresh_local) name within reach of all tasks.
     pub fn parcel(&mut self, file: Location) -> Result<Parcel> {
+        self.place.seal(&file)?;
         if self.place.lease.is_resumable() {
             let hashes = Shipped::hashes(&file)?;
             let hashes = hashes.iter().map(|(path, hash)| (path.as_os_str(), hash));
@@ -164,6 +165,7 @@ impl Driver {
         }
         ensure!(!self.course.is_stuck, Lacking);
         self.course.interim.tidy(lease.is_resumable());
+        self.place.tidy();
         lease.begin(plan.outputs().map(|own| &own.directory));
         for destination in &mut plan.destinations {
             destination.overwrite |= self.setup.own_outputs.contains(&destination.directory);

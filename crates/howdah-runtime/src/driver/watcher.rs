@@ -23,6 +23,10 @@ impl<P: Code> Observer for Watcher<'_, '_, P> {
         self.runner.job.busy.check().and_then(|()| self.runner.monitor.ensure_wanted())
     }
 
+    fn vouch(&self) -> Result<()> {
+        self.runner.job.place.ensure_copies_intact()
+    }
+
     fn progress(&mut self, share: f64, pulses: &[Pulse]) {
         if !self.pass.is_merge {
             // Only the end of the stage is all of it.

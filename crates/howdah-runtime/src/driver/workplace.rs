@@ -1,5 +1,7 @@
 //! A driver's directories, and what it puts there for all its jobs.
 
+use std::collections::HashMap;
+
 use anyhow::{Result, ensure};
 use howdah_io::Location;
 
@@ -21,6 +23,8 @@ pub(super) struct Workplace {
     stamps: Vec<(Location, Stamp)>,
     /// What those hold, if the jobs can be resumed.
     pub(super) shipped: Shipped,
+    /// The single files in a typed job's cache, and how they stood. Each goes with its last handle.
+    cached: HashMap<Location, Stamp>,
 }
 
 impl Workplace {
@@ -49,6 +53,7 @@ impl Workplace {
             depot,
             stamps,
             shipped,
+            cached: HashMap::new(),
         })
     }
 
@@ -57,12 +62,31 @@ impl Workplace {
         Parcel::new(file, self.depot.as_ref())
     }
 
-    /// Fails if anything has written to the copy of a shipped file.
+    /// Notes how a `file` of the cache stands, now that it is complete.
+    pub(super) fn seal(&mut self, file: &Location) -> Result<()> {
+        if file.is_file() {
+            self.cached.insert(file.clone(), fingerprint::stamp(file)?);
+        }
+        Ok(())
+    }
+
+    /// Forgets the files that have left the cache.
+    pub(super) fn tidy(&mut self) {
+        self.cached.retain(|file, _| file.is_file());
+    }
+
+    /// Fails if anything has written to the copy of a shipped file, or to a file of the cache.
     pub(super) fn ensure_copies_intact(&self) -> Result<()> {
         for (copy, stamp) in &self.stamps {
             ensure!(
                 fingerprint::stamp(copy)? == *stamp,
                 "{copy}, the copy of a shipped file, has been changed while the job ran; let a script change only a copy of its own"
+            );
+        }
+        for (file, stamp) in &self.cached {
+            ensure!(
+                fingerprint::stamp(file)? == *stamp || !file.is_file(),
+                "{file}, a cached file or a shared value, is damaged: something has written to it; run the job again"
             );
         }
         Ok(())

@@ -119,6 +119,7 @@ impl Local {
             }
             match outcome {
                 Ok(report) => {
+                    observer.vouch()?;
                     work_dir::store(&pass.directory.receipt(&name), &report)?;
                     observer.accept(piece.task, report);
                     done += tasks[piece.task].narrowed(piece.units).cost;

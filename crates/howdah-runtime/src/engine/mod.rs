@@ -88,6 +88,11 @@ pub(crate) trait Observer {
     /// Fails once the job is no longer wanted.
     fn check(&self) -> Result<()>;
 
+    /// Fails if a task on this machine may have read a damaged copy, so that its work is not kept.
+    fn vouch(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// This `share` of the work is done. Attempts that are not yet accepted have these `pulses`.
     fn progress(&mut self, share: f64, pulses: &[Pulse]);
 

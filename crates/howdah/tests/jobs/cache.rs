@@ -1,6 +1,7 @@
 //! Files, archives and values that reach the tasks through the cache.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use fastrand::Rng;
@@ -142,6 +143,24 @@ fn shared_values_reach_the_tasks() {
         .unwrap();
     session.run(&Cached(place.paths(), Case::Values { list, map })).unwrap();
     assert_eq!(place.output(), "one\ttrue\t0.5\t2\ntwo\tfalse\t\t0\nzero\ttrue\t\t1\n");
+}
+
+#[test]
+fn a_value_that_was_written_to_fails_its_job_until_it_is_dropped() {
+    let place = Place::with("a\n");
+    let session = place.session("");
+    let numbers = session.share_slice(&[1_u64, 2]).unwrap();
+    let work = std::fs::read_dir(place.path("scratch")).unwrap().next().unwrap().unwrap().path();
+    // Past a tick of the file system's clock.
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    let file = std::fs::File::options().write(true).open(work.join("run/1")).unwrap();
+    file.write_all_at(&[5], 0).unwrap();
+    let result = session.run(&Cached(place.paths(), Case::Large(numbers)));
+    place.assert_failed(result, &["a shared value, is damaged"]);
+
+    let numbers = session.share_slice(&[1_u64, 2]).unwrap();
+    session.run(&Cached(place.paths(), Case::Large(numbers))).unwrap();
+    assert!(place.output().starts_with("3\t"));
 }
 
 #[test]
