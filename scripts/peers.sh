@@ -28,22 +28,17 @@ from_pypi() {
   python3 -m venv "$1" && "$1/bin/pip" install --quiet "${@:2}"
 }
 
-# mrjob imports modules that later Pythons lack.
-from_pypi_for_3_11() {
-  if python3.11 --version &>/dev/null; then python3.11 -m venv "$1"; else from_conda "$1" python=3.11 pip; fi &&
-    "$1/bin/pip" install --quiet "${@:2}"
-}
-
 fetch_hadoop() {
   provide hadoop from_maven \
     org.apache.hadoop:hadoop-client-api:3.5.0 org.apache.hadoop:hadoop-client-runtime:3.5.0 \
-    org.apache.hadoop:hadoop-streaming:2.7.1 commons-cli:commons-cli:1.9.0 \
-    commons-logging:commons-logging:1.3.0 org.slf4j:slf4j-api:1.7.36 \
-    org.xerial.snappy:snappy-java:1.1.10.4 org.lz4:lz4-java:1.8.0
+    org.apache.hadoop:hadoop-streaming:3.4.2 commons-cli:commons-cli:1.11.0 \
+    commons-logging:commons-logging:1.4.0 org.slf4j:slf4j-api:2.0.20 \
+    org.xerial.snappy:snappy-java:1.1.10.12 at.yawk.lz4:lz4-java:1.14.1
 }
 
+# mrjob imports `distutils` and `pipes`, which Python no longer has.
 fetch_clients() {
-  provide clients from_pypi_for_3_11 mrjob==0.7.4 luigi==3.6.0
+  provide clients from_pypi mrjob==0.7.4 setuptools==84.2.1 standard-pipes==3.13.0 luigi==3.6.0
 }
 
 fetch_dataframes() {
@@ -76,7 +71,7 @@ fetch_linux() {
 fetch_cluster() {
   fetch_hadoop &&
     provide hadoop-servers from_maven org.apache.hadoop:hadoop-client-minicluster:3.5.0 \
-      org.slf4j:slf4j-simple:1.7.36 ch.qos.reload4j:reload4j:1.2.22 org.bouncycastle:bc{prov,pkix,util}-jdk18on:1.82 &&
+      org.slf4j:slf4j-simple:2.0.20 ch.qos.reload4j:reload4j:1.2.27 org.bouncycastle:bc{prov,pkix,util}-jdk18on:1.87 &&
     provide spark from_pypi pyspark==4.3.0 botocore &&
     provide seaweedfs from_conda seaweedfs=4.18
 }

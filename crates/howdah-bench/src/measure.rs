@@ -215,9 +215,9 @@ fn resident_bytes(pid: &str) -> u64 {
     let read = |path: PathBuf| std::fs::read_to_string(path).unwrap_or_default();
     let process = Path::new("/proc").join(pid);
     let status = read(process.join("status"));
-    let kibibytes = status.lines().find_map(|line| {
-        line.strip_prefix("VmRSS:")?.strip_suffix("kB")?.trim().parse::<u64>().ok()
-    });
+    let kibibytes = status
+        .lines()
+        .find_map(|line| line.strip_circumfix("VmRSS:", "kB")?.trim().parse::<u64>().ok());
     let threads = std::fs::read_dir(process.join("task")).into_iter().flatten().flatten();
     let children: String = threads.map(|thread| read(thread.path().join("children"))).collect();
     kibibytes.unwrap_or(0) * 1024 + children.split_whitespace().map(resident_bytes).sum::<u64>()

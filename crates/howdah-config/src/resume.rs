@@ -85,7 +85,7 @@ pub fn describe(
 /// `value`, or if the name says that it is a secret, a reference to it.
 pub fn without_secret(invocation: &mut Invocation, name: &str, value: &str) -> String {
     let is_reference = |inner: &str| !inner.contains(['}', '-']);
-    let inner = value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+    let inner = value.strip_circumfix("${", '}');
     match secrets::is_secret(name) && !value.is_empty() && !inner.is_some_and(is_reference) {
         true => {
             secrets::note(value);
@@ -137,7 +137,7 @@ fn hide(invocation: &mut Invocation, before: &OsStr, word: &OsStr) -> Option<Str
         }
     };
     let start = &word[..word.len() - value.len()];
-    let value = value.strip_prefix('"').and_then(|own| own.strip_suffix('"')).unwrap_or(value);
+    let value = value.strip_circumfix('"', '"').unwrap_or(value);
     let pairs = match name == OF_VARIABLES {
         true => variables::parse([value].into_iter()).ok()?,
         false => vec![value.split_once('=').map(|(name, own)| (name.into(), own.into()))?],

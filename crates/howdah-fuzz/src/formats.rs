@@ -1,5 +1,6 @@
 //! Hadoop's binary formats.
 
+use std::assert_matches;
 use std::io::{self, Cursor, Read};
 
 use howdah_io::codec::{Codec, Encoder};
@@ -73,7 +74,7 @@ fn sequence_seeds() -> Vec<Vec<u8>> {
 fn typed_value(input: &[u8]) {
     let Ok(Some(length)) = typed_bytes::length(input) else { return };
     let (value, mut number) = (&input[..length], [0; 8]);
-    assert!(matches!(typed_bytes::length(&value[..length - 1]), Ok(None)));
+    assert_matches!(typed_bytes::length(&value[..length - 1]), Ok(None));
     let (kind, field) = typed_bytes::unwrap(value, &mut number);
     kind.show(field, &mut Vec::new());
     Kind::TypedBytes.show(value, &mut Vec::new());

@@ -1,6 +1,5 @@
 //! Overlaps requests to a store, each of which mostly waits.
 
-use std::convert::Infallible;
 use std::sync::Mutex;
 use std::thread;
 
@@ -24,7 +23,7 @@ pub fn map<T: Sync, R: Send>(
     items: &[T],
     work: impl Fn(&T) -> R + Sync,
 ) -> Vec<R> {
-    let Ok(results) = try_map(latency, items, |item| Ok::<_, Infallible>(work(item)));
+    let Ok(results) = try_map(latency, items, |item| Ok::<_, !>(work(item)));
     results
 }
 

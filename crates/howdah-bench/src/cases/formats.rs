@@ -25,15 +25,6 @@ pub(super) fn all() -> Vec<Case> {
             r#""$HOWDAH" fs -text "$OUT/part-00000" > text && mv text "$OUT/part-00000""#.into(),
         );
     }
-    let mut typed = from_sequence(
-        "typed-bytes",
-        "The same, `-io typedbytes`",
-        "SequenceFileInputFormat",
-        "-io typedbytes",
-    );
-    // Streaming 2.7 lacks a class for that on Hadoop 3. Through `cat` they are the pairs of text.
-    typed.contenders[1] =
-        peer("sort of the text", &sort(r#""$IN""#), None).agreeing(Agreement::SameKeys);
     let pairs = format!("{CATS} -inputformat {MAPRED}.KeyValueTextInputFormat");
     vec![
         case("key-value", "Text pairs", &pairs).and(sorters(r#""$IN""#)),
@@ -56,7 +47,12 @@ pub(super) fn all() -> Vec<Case> {
         xml(),
         to_sequence,
         from_sequence("read-sequence", "From a sequence file", "SequenceFileInputFormat", ""),
-        typed,
+        from_sequence(
+            "typed-bytes",
+            "The same, `-io typedbytes`",
+            "SequenceFileInputFormat",
+            "-io typedbytes",
+        ),
         from_sequence(
             "raw-bytes",
             "The same, `-io rawbytes`",
@@ -67,10 +63,10 @@ pub(super) fn all() -> Vec<Case> {
     ]
 }
 
-/// Each element is a line, so `sort` can do the job. Streaming 2.7's reader fails on Hadoop 3.
+/// Each element is a line, so `sort` can do the job.
 fn xml() -> Case {
     let job = format!("{CATS} -inputreader 'StreamXmlRecordReader,begin=<page>,end=</page>'");
-    let contenders = [streaming(&job), peer("sort", &sort(r#""$IN""#), TWICE)];
+    let contenders = [streaming(&job), peer("sort", &sort(r#""$IN""#), TWICE), hadoop(&job)];
     Case::new("xml", "`StreamXmlRecordReader`", Input::File(Shape::Pages, 200.0 * MB), contenders)
         .beside(ORDINARY)
 }

@@ -31,6 +31,6 @@ impl Sandbox {
     fn output_of(&self, name_and_input: &str, options: &str) -> (Run, String) {
         let run = self.example(&format!("{name_and_input} out --overwrite {options}")).succeeded();
         let parts: Vec<u8> = read_tree(&self.path("out")).into_values().flatten().collect();
-        (run, String::from_utf8_lossy(&parts).into_owned())
+        (run, String::from_utf8_lossy_owned(parts))
     }
 }

@@ -1,5 +1,7 @@
 //! What Hadoop ignores in silence gets a line of advice, and a class that we lack a refusal.
 
+use std::assert_matches;
+
 use crate::sandbox::Sandbox;
 
 const COMPARED: &str = "-D mapred.output.key.comparator.class=org.apache.hadoop.mapred.lib.KeyFieldBasedComparator \
@@ -39,10 +41,7 @@ fn an_ignored_setting_gets_one_line_and_changes_nothing() {
         ("-io typedbyte", "taken for text"),
     ] {
         let warnings = warnings(&sandbox, arguments);
-        assert!(
-            matches!(&warnings[..], [only] if only.contains(advice)),
-            "{arguments}: {warnings:?}"
-        );
+        assert_matches!(&warnings[..], [only] if only.contains(advice), "{arguments}");
         assert_eq!(sandbox.read("out/part-00000"), "a\t9\nb\t10\n", "{arguments}");
     }
 }

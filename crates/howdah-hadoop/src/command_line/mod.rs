@@ -119,7 +119,7 @@ fn looks_like_option(word: &str) -> bool {
 
 /// Removes one pair of double quotes from around the whole value.
 fn unquote(value: &str) -> String {
-    let inner = value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let inner = value.strip_circumfix('"', '"');
     inner.filter(|inner| !inner.contains('"')).unwrap_or(value).to_owned()
 }
 

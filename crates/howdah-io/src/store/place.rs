@@ -87,7 +87,7 @@ impl Place {
         let is_listed =
             |name: &str| entries.binary_search_by(|own| (*own.0).cmp(name.as_ref())).is_ok();
         let is_hidden = |name: &str| {
-            let checked = name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc"));
+            let checked = name.strip_circumfix('.', ".crc");
             name.starts_with(DRAFT_PREFIX)
                 || checked.is_some_and(is_listed) && self.store.uri().starts_with("file:")
         };

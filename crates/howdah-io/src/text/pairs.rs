@@ -1,6 +1,5 @@
 //! Splits lines into keys and values, finding line ends and separators in one pass.
 
-use std::convert::Infallible;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -67,7 +66,7 @@ impl PairSplitter {
                 out.extend_from_slice(&lines[key]);
                 end_line(out, separator, &lines[value]);
             }
-            Ok::<(), Infallible>(())
+            Ok::<(), !>(())
         });
         out.extend_from_slice(&lines[unchanged]);
         count

@@ -117,10 +117,10 @@ pub(super) fn show(value: &[u8], out: &mut Vec<u8>) {
         (Kind::TypedBytes, _) if value[0] == MAP => {
             // A `TreeMap`: in the order of the keys, and with the last value of each.
             let items = items(value);
-            let mut entries: Vec<_> = items.chunks_exact(2).rev().collect();
+            let mut entries: Vec<_> = items.as_chunks::<2>().0.iter().rev().collect();
             entries.sort_by(|a, b| compare(a[0], b[0]));
             entries.dedup_by_key(|entry| entry[0]);
-            show_list(entries, *b"{}", out);
+            show_list(entries.into_iter().map(|entry| &entry[..]), *b"{}", out);
         }
         (Kind::TypedBytes, _) => show_list(items(value).chunks(1), *b"[]", out),
         (kind, field) => kind.show(field, out),

@@ -104,12 +104,7 @@ impl Unfinished {
     /// Makes this process the job's driver, with the values of its secrets. It returns only errors.
     ///
     /// `home` is the variable that leads to the cards, and its value from any directory.
-    pub fn go_on(
-        self,
-        purpose: Purpose,
-        secrets: Vec<String>,
-        home: (&str, PathBuf),
-    ) -> Result<std::convert::Infallible> {
+    pub fn go_on(self, purpose: Purpose, secrets: Vec<String>, home: (&str, PathBuf)) -> Result<!> {
         let card = &self.0.card;
         Err(card.invocation.exec(&card.id, purpose, secrets, home))
     }

@@ -149,7 +149,7 @@ impl<P: Code> Task<P> {
     fn durable_paths(&self, products: &[(usize, Product)]) -> Result<Vec<PathBuf>> {
         let durable = products.iter().filter_map(|(index, product)| match product {
             Product::Directory(directory, _) if !directory.is_remote() => {
-                Some(directory).filter(|_| !self.plan.destinations[*index].is_scratch)
+                (!self.plan.destinations[*index].is_scratch).then_some(directory)
             }
             _ => None,
         });

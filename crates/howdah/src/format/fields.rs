@@ -31,7 +31,7 @@ pub(crate) fn describe(value: &impl Serialize) -> String {
     let mut text = Vec::new();
     // What could be written is better than nothing.
     let _ = value.serialize(&mut Fields::new(&mut text, b", ", Quoting::Never));
-    String::from_utf8_lossy(&text).into_owned()
+    String::from_utf8_lossy_owned(text)
 }
 
 impl<'a> Fields<'a> {

@@ -24,7 +24,7 @@ impl Job for Copy {
 fn a_quoted_line_break_never_breaks_a_row() {
     for seed in 0..24 {
         let random = &mut Rng::with_seed(seed);
-        let separator = [b',', b'\t'][seed as usize % 2];
+        let separator = b",\t"[seed as usize % 2];
         let pieces =
             ["a", "\"", ",", "\t", "\n", "\r\n", "\n\n", "\",\"", "\"\n\"", "x,y\nx,y\n", " "];
         let mut field =

@@ -185,7 +185,7 @@ fn a_row_becomes_what_the_csv_crate_makes_of_it() {
         let text = header + &row.join(",") + "\n";
 
         let (names, row) = (csv::ByteRecord::from(names), csv::ByteRecord::from(row));
-        let whole = row.deserialize::<Record>(Some(&names).filter(|_| has_header)).ok();
+        let whole = row.deserialize::<Record>(has_header.then_some(&names)).ok();
         let list = row.deserialize::<(String, Vec<Option<Any>>)>(None).ok();
         read += usize::from(whole.is_some());
         let outcome = Trial::new().map_rows(record, Table::csv().header(has_header), &text);

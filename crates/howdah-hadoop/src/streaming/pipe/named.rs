@@ -65,9 +65,7 @@ pub(crate) fn files_named_by(
 pub(super) fn read_script(file: &Path) -> Option<String> {
     let is_small = file.metadata().is_ok_and(|own| own.is_file() && own.len() <= MOST_SCRIPT_BYTES);
     let is_text = is_small && command::header_of(file).is_some_and(|head| !head.contains(&0));
-    is_text.then(|| {
-        std::fs::read(file).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-    })?
+    is_text.then(|| std::fs::read(file).ok().map(String::from_utf8_lossy_owned))?
 }
 
 /// Whether a line of code, less any comment, has the name of `file` in quotes, or imports it.
