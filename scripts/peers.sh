@@ -47,7 +47,7 @@ fetch_dataframes() {
 
 fetch_codec_tools() {
   provide codecs from_conda isa-l lbzip2 libdeflate lz4-c pigz snzip xz zstd &&
-    provide rapidgzip from_pypi rapidgzip==0.16.2
+    provide rapidgzip from_pypi rapidgzip==0.17.0
 }
 
 fetch_s5cmd() {

@@ -80,7 +80,7 @@ pub(crate) struct Pulse {
 
 /// Writes one message.
 pub(crate) fn send(mut socket: impl Write, message: &impl Serialize) -> anyhow::Result<()> {
-    let bytes = postcard::to_stdvec(message)?;
+    let bytes = postcard::to_vec(message)?;
     Ok(socket.write_all(&[&(bytes.len() as u64).to_le_bytes(), &bytes[..]].concat())?)
 }
 

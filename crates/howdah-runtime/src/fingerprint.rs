@@ -16,7 +16,7 @@ pub(crate) fn stamp(directory: &Location) -> Result<Stamp> {
     for (file, status) in work_dir::files_in(directory)? {
         let name = file.strip_prefix(directory)?.as_os_str().as_encoded_bytes();
         if !name.starts_with(DRAFT_PREFIX.as_bytes()) {
-            postcard::to_io(&(name, status.length, status.version), &mut hasher)?;
+            hasher.update(&postcard::to_vec(&(name, status.length, status.version))?);
         }
     }
     Ok(hasher.digest128())
@@ -24,5 +24,5 @@ pub(crate) fn stamp(directory: &Location) -> Result<Stamp> {
 
 /// A hash of `value`.
 pub(crate) fn digest(value: &impl serde::Serialize) -> Result<u64> {
-    Ok(xxhash_rust::xxh3::xxh3_64(&postcard::to_stdvec(value)?))
+    Ok(xxhash_rust::xxh3::xxh3_64(&postcard::to_vec(value)?))
 }

@@ -149,7 +149,7 @@ impl PassDir {
 
 /// Writes `value`, and a checksum, as the new `file`.
 pub(crate) fn store(file: &Location, value: &impl Serialize) -> Result<()> {
-    let mut bytes = postcard::to_stdvec(value)?;
+    let mut bytes = postcard::to_vec(value)?;
     bytes.extend(xxh3_64(&bytes).to_le_bytes());
     file.write(Existing::Impossible, |file| file.write_all(&bytes))
 }

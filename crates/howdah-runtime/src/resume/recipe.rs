@@ -95,7 +95,8 @@ impl Recipe {
 
     /// Adds a value that may be a secret, and that all stages depend on.
     pub fn add_private(&mut self, name: &str, value: &str) -> Result<()> {
-        Ok(postcard::to_io(&(name, value), &mut self.private).map(drop)?)
+        self.private.extend(postcard::to_vec(&(name, value))?);
+        Ok(())
     }
 
     /// Adds a `path` that a command of `stage` names: a shipped file's, or one on this machine.

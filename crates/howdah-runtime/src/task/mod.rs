@@ -252,7 +252,7 @@ impl<P: Code> Task<P> {
             for split in input.splits {
                 unit.count(Builtin::InputBytes, split.length);
                 unit.count(Builtin::bytes_read(&input.files[split.file].location), split.length);
-                let description = postcard::to_stdvec(&(&input.files[split.file], split))?;
+                let description = postcard::to_vec(&(&input.files[split.file], split))?;
                 unit.count(Builtin::InputSplitBytes, description.len() as u64);
             }
         } else {

@@ -120,7 +120,7 @@ impl RunWriter {
     /// Completes the file.
     pub fn finish(mut self) -> Result<RunFile> {
         self.end_page()?;
-        let directory = self.append(&postcard::to_stdvec(&self.directory)?);
+        let directory = self.append(&postcard::to_vec(&self.directory)?);
         let trailer = [&directory.length.to_le_bytes()[..], &directory.crc.to_le_bytes()].concat();
         self.pending.extend_from_slice(&trailer);
         self.pending.extend(crc32fast::hash(&trailer).to_le_bytes());
@@ -185,7 +185,7 @@ impl RunWriter {
     fn end_page(&mut self) -> Result<()> {
         let partitions = self.page.iter().map(|run| run.partition);
         if let Some((least, most)) = partitions.clone().min().zip(partitions.max()) {
-            let span = self.append(&postcard::to_stdvec(&self.page)?);
+            let span = self.append(&postcard::to_vec(&self.page)?);
             self.directory.push(Page { partitions: least..most + 1, span });
             self.page.clear();
         }

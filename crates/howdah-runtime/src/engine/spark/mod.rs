@@ -136,7 +136,7 @@ impl Spark {
         let errand = Errand { stores: registry::export(), variables, directory, sights, attempt };
         // Leaving early drops it, which ends it.
         let mut application = self.application.take().context("Spark has been stopped")?;
-        application.send(json!({ "name": name, "line": hex::encode(postcard::to_stdvec(&errand)?), "tasks": tasks }))?;
+        application.send(json!({ "name": name, "line": hex::encode(postcard::to_vec(&errand)?), "tasks": tasks }))?;
         let mut silence = Silence::new(
             "executors; the cluster is busy, or no node has the memory and cores that one needs",
         );

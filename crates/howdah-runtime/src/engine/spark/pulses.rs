@@ -37,7 +37,7 @@ impl Sender {
 
     pub(super) fn send_if_due(&mut self, pulse: impl FnOnce() -> Pulse) {
         if Instant::now() >= self.next {
-            let bytes = postcard::to_stdvec(&pulse()).unwrap_or_default();
+            let bytes = postcard::to_vec(&pulse()).unwrap_or_default();
             let _ = self.file.write(Existing::Replace, |file| file.write_all(&bytes));
             self.next = Instant::now() + self.pause;
         }
