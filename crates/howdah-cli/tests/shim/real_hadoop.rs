@@ -115,3 +115,25 @@ fn we_read_hadoops_in_the_same_splits() {
         assert!(ours == theirs, "{directory}");
     }
 }
+
+#[test]
+#[ignore = "needs Java and Hadoop, which .ci/run installs"]
+fn xml_records_fall_into_hadoops_splits_amid_partial_marks() {
+    const PIECES: [&str; 10] =
+        ["<page>", "</page>", "<pa", "</pa", "<", "ge>", "\n", " ", "é", "x"];
+    let (sandbox, mut random) = (Sandbox::new(), fastrand::Rng::with_seed(1));
+    let pieces: String = (0..20_000).map(|_| PIECES[random.usize(..PIECES.len())]).collect();
+    sandbox.write("pages.xml", pieces + "  </page>");
+    let job = |output| {
+        format!(
+            "-D fs.local.block.size=4001 -input pages.xml -output {output} -mapper cat -numReduceTasks 0 \
+             -inputreader StreamXmlRecordReader,begin=<page>,end=</page>"
+        )
+    };
+    hadoop(&sandbox, [job("theirs")].into_iter());
+    sandbox.run(&job("ours").replace('<', r"\<").replace('>', r"\>")).succeeded();
+    let [ours, mut theirs] = ["ours", "theirs"].map(|name| read_tree(&sandbox.path(name)));
+    theirs.retain(|name, _| name.extension().is_none());
+    assert!(theirs.len() > 10);
+    assert!(ours == theirs);
+}
