@@ -46,17 +46,30 @@ fn a_failure_in_the_last_job_repeats_only_that() {
 
 #[test]
 fn a_part_of_a_dataset_that_is_lost_is_noticed() {
-    let sandbox = Sandbox::with(&[("in", "a,b\nb,a\nc,a\n")]);
-    // At full damping these ranks swing for ever.
-    let script = "$HOWDAH example pagerank in out --damping 1 --max-steps 1000000 &
-        while kill -0 $!; do rm -f ../scratch/*/data-*/part*; sleep 0.01; done; wait $!";
-    let run = sandbox.finish(&mut sandbox.shell(script));
-    assert!(
-        run.code == 1
-            && ["is damaged or gone", "has vanished", "No such file"]
-                .iter()
-                .any(|text| run.stderr.contains(text)),
-        "{}",
-        run.stderr
-    );
+    // A part goes the moment that it is seen, which races with the driver's own look at it.
+    const REMOVER: &str = "import glob, os, subprocess, sys
+job = subprocess.Popen(sys.argv[2:])
+while job.poll() is None:
+    for part in glob.glob(sys.argv[1]):
+        try: os.remove(part)
+        except OSError: pass
+sys.exit(job.returncode)";
+    // The third is read in every step.
+    for dataset in ["3", "*"] {
+        let sandbox = Sandbox::with(&[("in", "a,b\nb,a\nc,a\n"), ("remove.py", REMOVER)]);
+        // At full damping these ranks swing for ever.
+        let script = format!(
+            "python3 remove.py '../scratch/*/data-{dataset}/part*' \
+        $HOWDAH example pagerank in out --damping 1 --max-steps 1000000"
+        );
+        let run = sandbox.finish(&mut sandbox.shell(&script));
+        assert!(
+            run.code == 1
+                && ["is damaged or gone", "has vanished", "No such file"]
+                    .iter()
+                    .any(|text| run.stderr.contains(text)),
+            "{}",
+            run.stderr
+        );
+    }
 }

@@ -82,11 +82,17 @@ impl Interim {
         self.all.iter().find(|own| *own.0 == *directory).map_or(Standing::Fresh, |own| own.1)
     }
 
-    pub(super) fn set(&mut self, directory: &Location, standing: Standing) -> Result<()> {
+    /// `stamp` is the one that it was written with. A later one would overlook a part that is lost.
+    pub(super) fn set(
+        &mut self,
+        directory: &Location,
+        standing: Standing,
+        stamp: Option<Stamp>,
+    ) -> Result<()> {
         let Some(own) = self.all.iter_mut().find(|own| *own.0 == *directory) else { return Ok(()) };
         own.1 = standing;
         if standing == Standing::Written {
-            let stamp = fingerprint::stamp(directory)?;
+            let stamp = stamp.map_or_else(|| fingerprint::stamp(directory), Ok)?;
             stamps().insert(directory.to_path_buf(), stamp);
         }
         Ok(())

@@ -18,7 +18,7 @@ use super::stages::{Round, StageRunner};
 use super::{Setup, Workplace, commit};
 use crate::attempt::{Briefing, Pass, Product};
 use crate::engine::{Engine, Sight, Work};
-use crate::fingerprint;
+use crate::fingerprint::{self, Stamp};
 use crate::resume::{INPUT, Ingredients};
 use crate::signals::Busy;
 use crate::work_dir::{self, JobDir};
@@ -50,13 +50,14 @@ pub(super) struct Job<'a, P> {
 }
 
 impl<P: Code> Job<'_, P> {
+    /// Returns the stamp that each interim output had before it got its name, if it had one.
     pub(super) fn run(
         &self,
         engine: &mut dyn Engine,
         tally: &mut Tally,
         check: impl FnOnce(&Counters) -> Result<()>,
         monitor: &mut Monitor,
-    ) -> Result<()> {
+    ) -> Result<Vec<Option<Stamp>>> {
         let result = self.run_and_commit(engine, tally, check, monitor);
         let is_over = result.is_ok() || !self.place.lease.is_resumable();
         // Freeing the pages of a large shuffle would else be a good part of the serial time.
@@ -97,7 +98,7 @@ impl<P: Code> Job<'_, P> {
         tally: &mut Tally,
         check: impl FnOnce(&Counters) -> Result<()>,
         monitor: &mut Monitor,
-    ) -> Result<()> {
+    ) -> Result<Vec<Option<Stamp>>> {
         let (plan, lease) = (self.plan, &self.place.lease);
         [&self.scratch, &self.directory.0]
             .into_iter()
@@ -129,6 +130,11 @@ impl<P: Code> Job<'_, P> {
         self.busy.check()?;
         monitor.ensure_wanted()?;
 
+        let mut stamps = Vec::new();
+        for (staging, destination) in stagings.iter().zip(&plan.destinations) {
+            let interim = staging.gathered().filter(|_| destination.is_scratch);
+            stamps.push(interim.as_ref().map(fingerprint::stamp).transpose()?);
+        }
         // The receipt comes first where it can, so that no output is ever without one.
         let gathered: Option<Vec<_>> = stagings.iter().map(|own| own.gathered()).collect();
         gathered.iter().try_for_each(|gathered| self.sign(gathered, &sum))?;
@@ -142,7 +148,7 @@ impl<P: Code> Job<'_, P> {
                 &sum,
             );
         }
-        Ok(())
+        Ok(stamps)
     }
 
     /// Writes the receipt of a job whose destinations have their files in `directories`.

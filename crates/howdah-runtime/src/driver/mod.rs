@@ -188,10 +188,9 @@ impl Driver {
         let result = job.run(&mut *self.engine, tally, check, &mut self.monitor);
         self.monitor.end_job(&result);
         self.setup.rehearsal.iter().for_each(|own| own.audience.end());
-        result?;
-        plan.destinations
-            .iter()
-            .try_for_each(|own| self.course.interim.set(&own.directory, Standing::Written))
+        plan.destinations.iter().zip(result?).try_for_each(|(own, stamp)| {
+            self.course.interim.set(&own.directory, Standing::Written, stamp)
+        })
     }
 
     /// Whether the jobs that have ended with `result` must be run again from the first, because a
@@ -259,8 +258,8 @@ impl Driver {
         if let Some(receipt) = receipt
             && let Some(standings) = receipt.standings(directory, destinations)?
         {
-            for (destination, standing) in destinations.iter().zip(standings) {
-                course.interim.set(&destination.directory, standing)?;
+            for ((own, standing), stamp) in destinations.iter().zip(standings).zip(receipt.stamps) {
+                course.interim.set(&own.directory, standing, Some(stamp))?;
             }
             course.has_skipped = true;
             return Ok(Some(receipt.tally));

@@ -153,7 +153,7 @@ impl Monitor {
         Ok(())
     }
 
-    pub(super) fn end_job(&mut self, result: &Result<()>) {
+    pub(super) fn end_job<T>(&mut self, result: &Result<T>) {
         self.progress.iter_mut().for_each(Progress::clear);
         if self.stage.start > 0 && self.stage.end.is_none() {
             self.end_stage();
@@ -197,9 +197,9 @@ impl Monitor {
     }
 }
 
-fn state(result: &Result<()>) -> State {
+fn state<T>(result: &Result<T>) -> State {
     match result {
-        Ok(()) => State::Succeeded,
+        Ok(_) => State::Succeeded,
         Err(error) if error.is::<Killed>() || error.is::<Interrupted>() => State::Killed,
         Err(_) => State::Failed,
     }

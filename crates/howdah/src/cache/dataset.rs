@@ -72,10 +72,12 @@ impl<K, V> Clone for Dataset<K, V> {
 
 /// The part files of the dataset in `directory`, in order.
 pub(crate) fn list(directory: &Location) -> Result<Vec<InputFile>> {
+    let mut listing = Listing::new(Subdirectories::Refuse, None);
+    let listed = listing.add_directory(&directory.place()?);
+    // After the listing, which would else overlook a part that is lost in between.
     howdah_runtime::ensure_intact(directory)?;
     ensure!(directory.status()?.is_some(), "a dataset is read before any job has saved it");
-    let mut listing = Listing::new(Subdirectories::Refuse, None);
-    listing.add_directory(&directory.place()?)?;
+    listed?;
     let mut files = listing.into_files();
     // Numbers of six digits come after those of five.
     files.sort_by_key(|file| file.location.as_os_str().len());
