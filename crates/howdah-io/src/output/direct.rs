@@ -11,13 +11,17 @@ use std::sync::Arc;
 use fs_err::os::unix::fs::FileExt;
 use memmap2::MmapMut;
 
+use super::early_sync::EarlySync;
 use crate::codec::Crew;
 
 /// A huge page goes to the disk in one piece.
 const PAGE_BYTES: usize = 2 << 20;
 
-/// The disk has the next request by the time that it has done one.
-const REQUESTS: usize = 2;
+/// So many pages lie between two early syncs.
+const PAGES_TO_A_SYNC: u64 = 4;
+
+/// The caller has pages to fill while the disk is busy with a sync.
+const REQUESTS: usize = 3;
 
 /// Its threads wait for the disk while the caller fills the next page.
 pub(super) struct DirectWriter {
@@ -27,6 +31,7 @@ pub(super) struct DirectWriter {
     filled: usize,
     offset: u64,
     crew: Crew<(Arc<Handles>, MmapMut, u64), MmapMut>,
+    early_sync: EarlySync,
 }
 
 struct Handles {
@@ -40,7 +45,8 @@ impl DirectWriter {
         let direct = howdah_os::open_direct(file.path())?;
         let handles = Arc::new(Handles { direct, cached: file.try_clone().ok()? });
         let crew = Crew::new(write_page, REQUESTS);
-        Some(Self { handles, page: new_page().ok()?, filled: 0, offset, crew })
+        let early_sync = EarlySync::start(file.try_clone().ok()?).ok()?;
+        Some(Self { handles, page: new_page().ok()?, filled: 0, offset, crew, early_sync })
     }
 
     /// Takes some of `bytes`, and returns how many.
@@ -53,6 +59,9 @@ impl DirectWriter {
             let full = std::mem::replace(&mut self.page, written.unwrap_or_else(new_page)?);
             self.crew.push((self.handles.clone(), full, self.offset));
             self.offset += std::mem::take(&mut self.filled) as u64;
+            if (self.offset / PAGE_BYTES as u64).is_multiple_of(PAGES_TO_A_SYNC) {
+                self.early_sync.request();
+            }
         }
         Ok(count)
     }
@@ -60,7 +69,8 @@ impl DirectWriter {
     /// Waits for all pages, and writes what is left through the cache, which takes any length.
     pub(super) fn finish(mut self) -> io::Result<()> {
         std::iter::from_fn(|| self.crew.pop()).try_for_each(|page| page.map(drop))?;
-        self.handles.cached.write_all_at(&self.page[..self.filled], self.offset)
+        self.handles.cached.write_all_at(&self.page[..self.filled], self.offset)?;
+        self.early_sync.finish()
     }
 }
 

@@ -4,6 +4,7 @@
 //! then takes the prepared records of one part in order.
 
 mod direct;
+mod early_sync;
 mod file;
 mod keyed;
 
