@@ -95,6 +95,8 @@ impl<'a> Shell<'a> {
             let kind = if count < least { "Not enough" } else { "Too many" };
             return Err(Misuse(format!("{kind} arguments: expected {least} but got {count}")));
         }
+        // Through a pipe of the usual size, the reader and this process would take turns.
+        howdah_os::enlarge_pipe(io::stdout(), 4 * COPY_BYTES);
         let (out, is_terminal) = (BufWriter::new(io::stdout().lock()), io::stdout().is_terminal());
         let mut shell = Self {
             name: command.name,
