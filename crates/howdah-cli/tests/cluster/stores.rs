@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use howdah_io::store::{Existing, LocalStore, Place, Store, registry};
 
-use crate::{cluster, fresh_name};
+use crate::sandbox::read_tree;
+use crate::{Site, cluster, fresh_name};
 
 macro_rules! suite {
     ($($store:ident)*) => {$(
@@ -203,4 +204,20 @@ fn a_rename_never_replaces(directory: &Place) {
         store.replace(&a.path(), &b.path(), &c.child("aside").path()).unwrap();
         assert_eq!(text(&b.child("f")), "1");
     }
+}
+
+#[test]
+fn files_are_closed_though_a_datanode_is_slow_to_report_their_blocks() {
+    let site = Site::on_hdfs();
+    for number in 0..1000 {
+        site.sandbox.write(format!("many/{number}"), format!("{number}\n"));
+    }
+    // With so many files open, some stop falls between a block's last byte and its report.
+    site.output(
+        r#"node=$(cat "$CLUSTER_STATE/datanode.pid")
+           fs -put many $R/many &
+           for _ in 1 2 3 4 5 6; do sleep 0.15; kill -STOP $node; sleep 2; kill -CONT $node; done
+           wait $!"#,
+    );
+    assert_eq!(site.tree("many"), read_tree(&site.sandbox.path("many")));
 }

@@ -19,8 +19,6 @@ use crate::store::{Existing, NewFile};
 const RECOVERY_PAUSE: Duration = Duration::from_secs(4);
 const RECOVERY_PATIENCE: Duration = Duration::from_secs(120);
 
-const LAST_LOOK: Duration = Duration::from_secs(1);
-
 pub(super) struct HdfsFile {
     client: Client,
     /// Absent once it has failed.
@@ -103,16 +101,18 @@ impl NewFile for HdfsFile {
         let closing = Box::pin(self.writer()?.close());
         if !has_new_bytes {
             wait(closing).map_err(to_io)?;
-        } else if let Either::Right((result, _)) =
+        } else if let Either::Right((Err(error), hastened)) =
             wait(select(pin!(hasten_close(&client, &path, length)), closing))
         {
-            // The other may have closed it under the writer's hands.
-            let is_closed = || {
-                wait(async {
-                    timeout(LAST_LOOK, hasten_close(&client, &path, length)).await.is_ok()
-                })
-            };
-            result.or_else(|error| if is_closed() { Ok(()) } else { Err(to_io(error)) })?;
+            // The writer fails once its lease is given up. If a DataNode was slow to report the
+            // block, the file is then closed only at its next heartbeat.
+            let is_closed = wait(async {
+                has_length(&client, &path, length).await
+                    && timeout(RECOVERY_PATIENCE, hastened).await.is_ok()
+            });
+            if !is_closed {
+                return Err(to_io(error));
+            }
         }
         if self.path != self.target {
             let replaces = self.existing == Existing::Replace;
@@ -129,8 +129,7 @@ impl NewFile for HdfsFile {
 /// for half a second. But the length shows that the block is committed, and from then on to give up
 /// the lease closes the file just as well.
 async fn hasten_close(client: &Client, path: &str, length: u64) {
-    let is_whole =
-        || async { client.get_file_info(path).await.is_ok_and(|own| own.length as u64 == length) };
+    let is_whole = || has_length(client, path, length);
     let mut pause = Duration::from_millis(3);
     loop {
         tokio::time::sleep(pause).await;
@@ -140,6 +139,10 @@ async fn hasten_close(client: &Client, path: &str, length: u64) {
         }
         pause *= 2;
     }
+}
+
+async fn has_length(client: &Client, path: &str, length: u64) -> bool {
+    client.get_file_info(path).await.is_ok_and(|own| own.length as u64 == length)
 }
 
 impl Drop for HdfsFile {
